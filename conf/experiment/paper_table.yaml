@@ -1,0 +1,7 @@
+# @package _global_
+# regionwise study +experiment=paper_table dataset.root=DIR: the 24 cells of Table IV for MSRC.
+defaults:
+  - override /dataset: msrc
+
+refiners: [ga, bip, ebm]
+repeats: 3

@@ -1,0 +1,11 @@
+"""Label the regions of an image, then correct the labels with spatial context.
+
+`__init__.pyi` lists the public API. Each name is imported on first use.
+"""
+
+from contextlib import suppress
+
+with suppress(ModuleNotFoundError):  # an uninstalled checkout: core.run says what to do
+    import lazy_loader
+
+    __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,68 @@
+"""Reading the command line, choosing the task, and turning mistakes into short messages."""
+
+import os
+import signal
+import sys
+from importlib import metadata
+
+from core.components.parameters import suggestion
+from core.errors import ConfigError, RegionwiseError
+
+TASKS = ("evaluate", "study", "check", "train", "predict", "plugins")
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    try:
+        return _dispatch(arguments)
+    except KeyboardInterrupt:
+        print("\nInterrupted. Finished stages are kept in the cache.", file=sys.stderr)
+        _exit_now(130)
+    except (RegionwiseError, OSError, MemoryError) as error:
+        if os.environ.get("HYDRA_FULL_ERROR") == "1":
+            raise
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+    return 1
+
+
+def _exit_now(status: int) -> None:
+    """An orderly exit would wait for threads that are deep in a solver."""
+    import multiprocessing
+
+    for launched in multiprocessing.active_children():
+        launched.kill()
+    os._exit(status)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    from core.cli import help as help_pages
+
+    if {"-h", "--help", "help"} & set(arguments):
+        print(help_pages.usage())
+        return 0
+    if "--version" in arguments:
+        print(f"regionwise {metadata.version('regionwise')}")
+        return 0
+
+    from core.cli import composition
+
+    command = composition.parse(arguments)
+    if command.task not in TASKS:
+        raise ConfigError(f"There is no task '{command.task}'. {suggestion(command.task, TASKS)}")
+    if command.task == "plugins":
+        print(help_pages.plugins())
+        return 0
+    if command.show:
+        print(composition.show(command))
+        return 0
+    if command.multirun:
+        from core.cli.sweep import sweep
+
+        return sweep(command)
+
+    from core.cli.tasks import run_task
+
+    return run_task(command.task, composition.compose(command))

@@ -1,0 +1,1 @@
+"""The six interfaces, and how their implementations are found, built and held to account."""

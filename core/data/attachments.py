@@ -1,0 +1,73 @@
+"""Finding the file that belongs to each photo in a folder of another model's output."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+import attrs
+
+from core.data.images import IMAGE_SUFFIXES, visible_files
+from core.data.photo import Photo
+from core.errors import DataError
+
+_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".csv", ".tsv", ".json"}
+
+
+def attach(photos: Sequence[Photo], sources: Mapping[str, Path]) -> list[Photo]:
+    """Give each photo its match from each named folder. A single file is given to every photo.
+
+    A match is a file, or a folder of masks, whose path ends like the photo's id or its file's
+    path, extension and letter case aside. The longest ending wins. A photo may have no match.
+    """
+    found: list[dict[str, Path]] = [{} for _ in photos]
+    for name, source in sources.items():
+        if not source.exists():
+            raise DataError(f"attachments.{name}: {source} does not exist.")
+        matches = _matches(photos, source) if source.is_dir() else [source] * len(photos)
+        for mine, match in zip(found, matches):
+            if match:
+                mine[name] = match
+    return [
+        attrs.evolve(photo, attachments=photo.attachments | mine) if mine else photo
+        for photo, mine in zip(photos, found)
+    ]
+
+
+def _matches(photos: Sequence[Photo], folder: Path) -> list[Path | None]:
+    by_ending: dict[tuple[str, ...], set[Path]] = defaultdict(set)
+    files = [file for file in visible_files(folder) if file.suffix.lower() in _SUFFIXES]
+    for path in [*files, *{file.parent for file in files} - {folder}]:
+        stem = path.relative_to(folder)
+        while stem.suffix.lower() in _SUFFIXES:  # "a.jpg.npy" belongs to "a.jpg"
+            stem = stem.with_suffix("")
+        for ending in _endings(stem.as_posix()):
+            by_ending[ending].add(path)
+
+    claims: dict[Path, list[tuple[int, int]]] = defaultdict(list)
+    for index, photo in enumerate(photos):
+        endings = _endings(photo.id)
+        if isinstance(photo.source, Path):
+            endings += _endings(photo.source.with_suffix("").as_posix())
+        ending = max(filter(by_ending.__contains__, endings), key=len, default=None)
+        if ending is None:
+            continue
+        paths = sorted(by_ending[ending], key=lambda path: (len(path.parts), path))
+        if len(paths) > 1 and len(paths[0].parts) == len(paths[1].parts):
+            raise DataError(f"Both {paths[0]} and {paths[1]} match {photo.name}. Remove one.")
+        claims[paths[0]].append((len(ending), index))
+
+    matches: list[Path | None] = [None] * len(photos)
+    for path, claimants in claims.items():
+        (length, index), *others = sorted(claimants, reverse=True)
+        if others and others[0][0] == length:
+            raise DataError(
+                f"{path} matches both {photos[index].name} and {photos[others[0][1]].name}. "
+                "Give its folder the same sub-folders as the photos."
+            )
+        matches[index] = path
+    return matches
+
+
+def _endings(path: str) -> list[tuple[str, ...]]:
+    parts = PurePosixPath(path.casefold()).parts
+    return [parts[start:] for start in range(len(parts))]

@@ -1,0 +1,67 @@
+"""Run-length codes, so that geometry costs a map's boundaries rather than its pixels."""
+
+import attrs
+import numpy as np
+
+
+@attrs.frozen(eq=False)
+class Runs:
+    """An integer map as runs of equal values. No run crosses the end of a row."""
+
+    shape: tuple[int, int]
+    starts: np.ndarray  # (R,) ascending flat index of each run's first pixel
+    values: np.ndarray  # (R,)
+
+    @classmethod
+    def encode(cls, image: np.ndarray) -> "Runs":
+        begins = np.ones(image.shape, bool)
+        np.not_equal(image[:, 1:], image[:, :-1], out=begins[:, 1:])
+        starts = np.flatnonzero(begins)
+        return cls((image.shape[0], image.shape[1]), starts.astype(np.int32), image.ravel()[starts])
+
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts, append=np.int32(self.size))
+
+    def decode(self) -> np.ndarray:
+        return np.repeat(self.values, self.lengths).reshape(self.shape)
+
+    def with_values(self, values: np.ndarray) -> "Runs":
+        return Runs(self.shape, self.starts, values)
+
+    def overlay(self, other: "Runs") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pieces on which both maps are constant: this value, the other's, and the length."""
+        starts = np.concatenate([self.starts, other.starts])
+        order = np.argsort(starts, kind="stable")
+        lengths = np.diff(starts[order], append=np.int32(self.size))
+        mine = np.cumsum(order < len(self.starts))
+        theirs = np.arange(1, len(order) + 1) - mine
+        piece = lengths > 0
+        return self.values[mine[piece] - 1], other.values[theirs[piece] - 1], lengths[piece]
+
+    def stacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The overlay of each row with the row below it."""
+        height, width = self.shape
+        upper, lower = self.starts < self.size - width, self.starts >= width
+        below = Runs((height - 1, width), self.starts[lower] - np.int32(width), self.values[lower])
+        return Runs(below.shape, self.starts[upper], self.values[upper]).overlay(below)
+
+
+def sum_by_pair(
+    first: np.ndarray, second: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct (first, second) pairs of non-negative integers, sorted, and each one's total."""
+    base = int(second.max(initial=0)) + 1
+    codes, inverse = np.unique(first.astype(np.int64) * base + second, return_inverse=True)
+    pairs = np.stack(np.divmod(codes, base), axis=1).astype(np.int32)
+    return pairs, np.bincount(inverse, weights, len(codes)).astype(weights.dtype)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

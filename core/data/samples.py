@@ -1,0 +1,132 @@
+"""Labelled photos, as a data set returns them."""
+
+import colorsys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from core.data.photo import Photo, content_key
+from core.data.runs import Runs
+from core.errors import DataError
+from core.limits import MAX_CLASSES
+from core.runtime.context import remembered
+from core.runtime.digests import digest
+
+Colour = tuple[int, int, int]
+Part = Literal["train", "val", "test"]
+Truth = np.ndarray | Runs | Callable[[], np.ndarray | Runs]
+
+
+def default_colour(index: int) -> Colour:
+    """Colours that stay apart: hues step by the golden ratio, at three levels of brightness."""
+    rgb = colorsys.hsv_to_rgb((0.58 + index * 0.618034) % 1, 0.7, (0.95, 0.7, 0.5)[index % 3])
+    red, green, blue = (round(255 * channel) for channel in rgb)
+    return red, green, blue
+
+
+@attrs.frozen
+class Class:
+    """A concept. `id` is the user's own number, used only in output; code uses list positions."""
+
+    id: int
+    name: str
+    colour: Colour = attrs.Factory(lambda self: default_colour(self.id), takes_self=True)
+
+
+@attrs.frozen
+class DataProblem:
+    """Something amiss in a data set. An error stops a run; a notice is counted and printed."""
+
+    severity: Literal["error", "notice"]
+    kind: str  # a few words that similar problems share, such as "photo without a mask"
+    file: str
+    message: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.file and f"{self.file}:", self.message, self.remedy]))
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    """A photo with its truth: an (H, W) map of positions in the class list, and -1 for void.
+
+    The truth may be a function, as in `Photo`. A split keeps each `group` on one side and spreads
+    each `stratum` over all sides. `part` is the data set's own split, if it has one.
+    """
+
+    photo: Photo = attrs.field(converter=lambda it: it if isinstance(it, Photo) else Photo(it))
+    source: Truth = attrs.field(alias="truth", repr=False)
+    part: Part | None = attrs.field(
+        default=None, validator=attrs.validators.in_([None, "train", "val", "test"])
+    )
+    group: str | None = None
+    stratum: str | None = None
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.truth_runs.decode()
+
+    @property
+    def truth_runs(self) -> Runs:
+        return _load_truth(self)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.photo, content_key(self.source))
+
+
+@remembered
+def _load_truth(sample: Sample) -> Runs:
+    truth = sample.source() if callable(sample.source) else sample.source
+    if not isinstance(truth, Runs):
+        truth = np.asarray(truth)
+        if truth.ndim != 2 or truth.dtype.kind not in "biu" or truth.size == 0:
+            raise DataError(
+                f"{sample.photo.name}: its truth must be a 2-D integer array, "
+                f"not {truth.dtype} of shape {truth.shape}."
+            )
+        truth = Runs.encode(truth)
+    return truth.with_values(truth.values.astype(np.int32))
+
+
+def _as_classes(classes: Sequence[Class | str]) -> tuple[Class, ...]:
+    if len(classes) > MAX_CLASSES:
+        raise DataError(f"{len(classes):,} classes are past the limit of {MAX_CLASSES:,}.")
+    return tuple(it if isinstance(it, Class) else Class(i, it) for i, it in enumerate(classes))
+
+
+def _with_ids(samples: Sequence[Sample]) -> tuple[Sample, ...]:
+    """Number the photos that were given no id."""
+    items = list(samples)
+    unnamed = [index for index, it in enumerate(items) if it.photo.id == "photo"]
+    for index in unnamed if len(unnamed) > 1 else []:
+        photo = attrs.evolve(items[index].photo, id=f"photo_{index}")
+        items[index] = attrs.evolve(items[index], photo=photo)
+    return tuple(items)
+
+
+@attrs.frozen(eq=False)
+class Samples:
+    """A data set's content. It is a `Dataset` itself, so arrays in memory need no plugin."""
+
+    items: tuple[Sample, ...] = attrs.field(converter=_with_ids, repr=False)
+    classes: tuple[Class, ...] = attrs.field(converter=_as_classes)
+    name: str = "data"
+    notes: Sequence[str] = ()  # how the files were read, a decision a line
+    problems: Sequence[DataProblem] = ()
+
+    def samples(self) -> "Samples":
+        return self
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Sample]:
+        return iter(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.items[index]

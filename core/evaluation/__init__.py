@@ -1,0 +1,1 @@
+"""Scoring a pipeline, comparing pipelines, and writing the results."""

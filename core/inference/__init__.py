@@ -1,0 +1,1 @@
+"""What refiners share: context statistics, pairwise problems, their solvers and tuning."""

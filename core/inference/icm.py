@@ -1,0 +1,74 @@
+"""Iterated conditional modes: give each region in turn its best label, until none changes."""
+
+import numpy as np
+
+from core.inference.problem import PairwiseProblem, Solution, incidence, value_of
+from core.runtime.kernels import kernel
+
+_MAX_SWEEPS = 100  # rounding could otherwise swap two tied labels for ever
+
+
+def icm(problem: PairwiseProblem, starts: np.ndarray | None = None) -> Solution:
+    """The best local optimum reached from one (N,) or several (S, N) starting labellings.
+
+    The default start is each region's best unary label.
+    """
+    labels, values = _climbed(problem, problem.unary.argmax(axis=1) if starts is None else starts)
+    return Solution(labels[values.argmax()], float(values.max()))
+
+
+def local_optima(problem: PairwiseProblem, starts: np.ndarray) -> np.ndarray:
+    """(S, N) the local optimum reached from each start, best first."""
+    labels, values = _climbed(problem, starts)
+    return labels[np.argsort(-values, kind="stable")]
+
+
+def _climbed(problem: PairwiseProblem, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    labels = problem.checked(np.atleast_2d(starts))
+    return labels, _climb_each(problem.unary, problem.pairs, problem.pairwise, labels)
+
+
+@kernel
+def _climb_each(
+    unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    offsets, ends = incidence(pairs, len(unary))
+    values = np.empty(len(starts))
+    for index in range(len(starts)):
+        values[index] = climb(unary, pairs, tables, offsets, ends, starts[index])
+    return values
+
+
+@kernel
+def climb(
+    unary: np.ndarray,
+    pairs: np.ndarray,
+    tables: np.ndarray,
+    offsets: np.ndarray,
+    ends: np.ndarray,
+    labels: np.ndarray,
+) -> float:
+    """Improve `labels` in place, and return their value."""
+    count, classes = unary.shape
+    field = np.empty(classes)
+    settled = 0
+    for step in range(_MAX_SWEEPS * count):
+        n = step % count
+        for k in range(classes):
+            field[k] = unary[n, k]
+        for at in range(offsets[n], offsets[n + 1]):
+            e, side = ends[at] >> 1, ends[at] & 1
+            other = labels[pairs[e, 1 - side]]
+            if side:
+                for k in range(classes):
+                    field[k] += tables[e, other, k]
+            else:
+                for k in range(classes):
+                    field[k] += tables[e, k, other]
+        settled += 1
+        for k in range(classes):
+            if field[k] > field[labels[n]]:
+                labels[n], settled = k, 1
+        if settled == count:
+            break
+    return value_of(unary, pairs, tables, labels)

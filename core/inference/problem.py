@@ -1,0 +1,173 @@
+"""Labelling as optimisation: the potentials, apart from any search."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from core.data.scene import Labelling
+from core.errors import DataError
+from core.limits import MAX_PAIRED_REGIONS, MAX_TABLE_ENTRIES
+from core.runtime.kernels import kernel
+
+
+def max_paired_regions(class_count: int) -> int:
+    """The most regions for which tables on all pairs are feasible: a refiner's `max_regions`."""
+    return min(MAX_PAIRED_REGIONS, int(np.sqrt(MAX_TABLE_ENTRIES) / class_count))
+
+
+def _floats(array: Any) -> np.ndarray:
+    return np.require(array, np.float64, "CW")
+
+
+def _pairs(array: Any) -> np.ndarray:
+    return np.array(array, np.int64, order="C").reshape(-1, 2)
+
+
+@attrs.frozen(eq=False)
+class Solution:
+    """A labelling, its value, and a bound that no labelling exceeds (infinite if none is known)."""
+
+    labels: np.ndarray
+    value: float
+    bound: float = float("inf")
+
+    @property
+    def proven(self) -> bool:
+        return self.bound <= self.value
+
+
+@attrs.frozen(eq=False)
+class PairwiseProblem:
+    """Maximise the sum of `unary[n, x[n]]` and, for `pairs[e] = (n, m)`, `pairwise[e, x[n], x[m]]`.
+
+    A pair may appear several times, and in both orders.
+    """
+
+    unary: np.ndarray = attrs.field(converter=_floats)  # (N, K)
+    pairs: np.ndarray = attrs.field(converter=_pairs)  # (E, 2)
+    pairwise: np.ndarray = attrs.field(converter=_floats)  # (E, K, K)
+
+    def __attrs_post_init__(self) -> None:
+        if self.unary.ndim != 2 or self.unary.size == 0:
+            raise DataError(f"unary must have shape (N, K), not {self.unary.shape}.")
+        count, classes = self.unary.shape
+        shape = (len(self.pairs), classes, classes)
+        if self.pairwise.size == len(self.pairs) == 0:
+            object.__setattr__(self, "pairwise", np.zeros(shape))
+        if self.pairwise.shape != shape:
+            raise DataError(f"pairwise must have shape {shape}, not {self.pairwise.shape}.")
+        if not _joins_two_regions(self.pairs, count):
+            raise DataError(f"Each pair must join two different regions from 0 to {count - 1}.")
+        if not (np.isfinite(self.unary).all() and np.isfinite(self.pairwise).all()):
+            raise DataError("Potentials must be finite: forbid a label with a large penalty.")
+
+    def value(self, labels: np.ndarray) -> float:
+        return value_of(self.unary, self.pairs, self.pairwise, self.checked(labels))
+
+    def checked(self, labels: np.ndarray) -> np.ndarray:
+        """A copy of one or more labellings that is safe to index with in compiled code."""
+        labels = np.array(labels, np.int64, order="C")
+        count, classes = self.unary.shape
+        if labels.shape[-1:] != (count,) or labels.min() < 0 or labels.max() >= classes:
+            raise DataError(f"A labelling is {count} integers from 0 to {classes - 1}.")
+        return labels
+
+    def merged(self) -> "PairwiseProblem":
+        """The same objective with one table for each unordered pair."""
+        return PairwiseProblem(
+            self.unary, *merge_tables(self.pairs, self.pairwise, len(self.unary))
+        )
+
+    def explain(
+        self,
+        solution: Solution,
+        visual: np.ndarray,
+        terms: Mapping[str, np.ndarray] | None = None,
+    ) -> Labelling:
+        """The solution as a labelling that says why each region left its visual label.
+
+        `terms` names the parts that the potentials are a sum of, each (N, K) or (E, K, K).
+        """
+        labels, (first, second) = solution.labels, self.pairs.T
+        regions, edges = np.arange(len(labels)), np.arange(len(first))
+        pairs = np.concatenate([self.pairs, self.pairs[:, ::-1]])
+        changed = (labels != visual)[pairs[:, 0]]
+        region_terms, edge_terms = {}, {}
+        for name, table in (terms or {"visual": self.unary, "context": self.pairwise}).items():
+            if table.ndim == 2:
+                region_terms[name] = table[regions, labels] - table[regions, visual]
+                continue
+            chosen = table[edges, labels[first], labels[second]]
+            on_first = chosen - table[edges, visual[first], labels[second]]
+            on_second = chosen - table[edges, labels[first], visual[second]]
+            edge_terms[name] = np.concatenate([on_first, on_second])[changed]
+            region_terms[name] = np.bincount(pairs[changed, 0], edge_terms[name], len(labels))
+        bound = solution.bound if np.isfinite(solution.bound) else None
+        return Labelling(
+            labels, None, solution.value, bound, region_terms, pairs[changed], edge_terms
+        )
+
+
+@kernel
+def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
+    for n, m in pairs:
+        if n == m or min(n, m) < 0 or max(n, m) >= count:
+            return False
+    return True
+
+
+@kernel
+def value_of(unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, labels: np.ndarray) -> float:
+    """`PairwiseProblem.value` for use inside kernels."""
+    total = 0.0
+    for n in range(len(unary)):
+        total += unary[n, labels[n]]
+    for e in range(len(pairs)):
+        total += tables[e, labels[pairs[e, 0]], labels[pairs[e, 1]]]
+    return total
+
+
+@kernel
+def incidence(pairs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Region n's edges are `ends[offsets[n]:offsets[n + 1]]`, each as 2 * edge + n's side."""
+    flat = pairs.ravel()
+    offsets = np.zeros(count + 2, np.int64)
+    for n in flat:
+        offsets[n + 2] += 1
+    for n in range(count):
+        offsets[n + 2] += offsets[n + 1]
+    ends = np.empty(len(flat), np.int64)
+    for end in range(len(flat)):
+        ends[offsets[flat[end] + 1]] = end
+        offsets[flat[end] + 1] += 1
+    return offsets, ends
+
+
+@kernel
+def merge_tables(
+    pairs: np.ndarray, tables: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    offsets, ends = incidence(pairs, count)
+    merged_pairs = np.empty_like(pairs)
+    target = np.empty(len(pairs), np.int64)
+    latest = np.full(count, -1)  # the newest merged pair that ends at each region
+    size = 0
+    for n in range(count):
+        for end in ends[offsets[n] : offsets[n + 1]]:
+            m = pairs[end >> 1, 1 - (end & 1)]
+            if m > n:
+                if latest[m] < 0 or merged_pairs[latest[m], 0] != n:
+                    latest[m] = size
+                    merged_pairs[size, 0], merged_pairs[size, 1] = n, m
+                    size += 1
+                target[end >> 1] = latest[m]
+    classes = tables.shape[1]
+    merged = np.zeros((size, classes, classes))
+    for e in range(len(pairs)):
+        into, table, forward = merged[target[e]], tables[e], pairs[e, 0] < pairs[e, 1]
+        for k in range(classes):
+            for j in range(classes):
+                into[k, j] += table[k, j] if forward else table[j, k]
+    return merged_pairs[:size], merged

@@ -1,0 +1,47 @@
+"""Choosing a refiner's parameters on the second training set."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from core.data.scene import LabelledScene
+from core.runtime.workers import parallel_map
+
+_TABLE_BUDGET = 100_000_000  # pairs x classes x classes, summed over the scenes used
+
+
+def tune(
+    grid: Mapping[str, Sequence[Any]],
+    labeller: Callable[[LabelledScene], Callable[..., np.ndarray]],
+    scenes: Sequence[LabelledScene],
+) -> dict[str, Any]:
+    """The point of the grid that labels the most regions correctly; the earliest wins a tie.
+
+    `labeller(scene)` does whatever all points share, and returns a function from a point, as
+    keyword arguments, to labels. Very large sets are thinned by `affordable`.
+    """
+    points = [dict(zip(grid, values)) for values in itertools.product(*grid.values())]
+
+    def correct(scene: LabelledScene) -> list[int]:
+        label = labeller(scene)
+        return [np.count_nonzero(label(**point) == scene.truth) for point in points]
+
+    totals = np.zeros(len(points))
+    for counts in parallel_map(correct, affordable(scenes) if len(points) > 1 else [], "tuning"):
+        totals += counts
+    return points[int(totals.argmax())]
+
+
+def affordable(scenes: Sequence[LabelledScene], budget: int = _TABLE_BUDGET) -> list[LabelledScene]:
+    """Scenes with known regions, drawn in a fixed order until their pairwise tables fill a budget."""
+    chosen = []
+    for index in np.random.default_rng(0).permutation(len(scenes)):
+        scene = scenes[index]
+        if (scene.truth >= 0).any():
+            chosen.append(scene)
+            budget -= (len(scene.relations) + 1) * max(scene.class_count, 20) ** 2
+            if budget <= 0:
+                break
+    return chosen

@@ -1,0 +1,8 @@
+"""Sizes past which input is refused before memory is spent on it."""
+
+MAX_PIXELS = 150_000_000
+MAX_CLASSES = 1_000
+MAX_REGIONS = 250_000
+MAX_MODEL_BYTES = 2 * 1024**3
+MAX_TABLE_ENTRIES = 60_000_000  # pairs x classes x classes in one image's PairwiseProblem
+MAX_PAIRED_REGIONS = 400  # for a refiner that searches over all pairs

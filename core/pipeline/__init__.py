@@ -1,0 +1,1 @@
+"""Components put together: splits, cached stages, fitting, prediction and the model file."""

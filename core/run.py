@@ -1,0 +1,25 @@
+"""The program behind `regionwise` and `python -m core.run`."""
+
+import os
+import sys
+from importlib import metadata
+
+
+def main() -> None:
+    if not any(
+        entry.name == "regionwise" for entry in metadata.entry_points(group="console_scripts")
+    ):
+        sys.exit(
+            "regionwise is not installed, so it has no plugins. In its folder run: pip install -e ."
+        )
+    # Cores go to images and cells. These libraries would otherwise each start a thread a core.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+
+    from core.cli.main import run
+
+    sys.exit(run(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""How work gets done: content digests, the cache, stored state, threads and clusters."""

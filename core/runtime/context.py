@@ -1,0 +1,149 @@
+"""The runtime that is in force: its cache, its cores and who hears of finished stages."""
+
+import functools
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import attrs
+import platformdirs
+
+from core.errors import ConfigError, missing_extra
+from core.runtime.cache import Cache
+from core.runtime.digests import digest
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+DEFAULT_CACHE = "default"
+DEFAULT_CACHE_GB = 20.0
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@attrs.frozen
+class Runtime:
+    cache: Cache = attrs.field(factory=lambda: Cache(None, memory=256 * 1024**2))
+    jobs: int = attrs.field(factory=all_cores)
+    client: Any = None  # of a Dask cluster
+    progress: bool = False
+    in_worker: bool = False
+    on_stage: Callable[[str, float], None] | None = None
+    seconds: dict[str, float] = attrs.field(factory=dict)
+
+
+_OUTSIDE = Runtime()
+_current: ContextVar[Runtime] = ContextVar("runtime", default=_OUTSIDE)
+
+
+def current() -> Runtime:
+    return _current.get()
+
+
+def inside_runtime() -> bool:
+    return current() is not _OUTSIDE
+
+
+def available_cores() -> int:
+    """How many threads the caller may use: 1 inside a parallel stage, otherwise `jobs`."""
+    return current().jobs
+
+
+@contextmanager
+def using(state: Runtime) -> Iterator[Runtime]:
+    token = _current.set(state)
+    try:
+        yield state
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def session(
+    *,
+    jobs: int | None = None,
+    cache: str | Path | None = DEFAULT_CACHE,
+    cache_gb: float = DEFAULT_CACHE_GB,
+    cluster: str | None = None,
+    progress: bool = False,
+    on_stage: Callable[[str, float], None] | None = None,
+) -> Iterator[Runtime]:
+    """Run the block with these cores, this cache folder and, if given, this Dask scheduler.
+
+    With `cache=None`, results spill into a temporary folder that is deleted afterwards.
+    """
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise ConfigError(f"jobs must be at least 1, or null for all cores (got {jobs}).")
+    if cache == DEFAULT_CACHE:
+        cache = os.environ.get("REGIONWISE_CACHE") or platformdirs.user_cache_path("regionwise")
+    with ExitStack() as stack:
+        scratch = tempfile.TemporaryDirectory
+        folder = cache or stack.enter_context(scratch("-regionwise", ignore_cleanup_errors=True))
+        store = Cache(Path(folder).expanduser().absolute(), cache_gb * 1024**3)
+        store.create()
+        client = stack.enter_context(_connect(cluster)) if cluster else None
+        cores = all_cores() if jobs in (None, -1) else jobs
+        runtime = Runtime(store, cores or 1, client, progress, on_stage=on_stage)
+        yield stack.enter_context(using(runtime))
+        store.trim()
+
+
+def streaming(jobs: int | None = None) -> AbstractContextManager[Runtime]:
+    """For photos that pass by once: keep a little in memory, and nothing on disk."""
+    cores = jobs if jobs and jobs > 0 and not inside_runtime() else current().jobs
+    return using(attrs.evolve(current(), cache=_OUTSIDE.cache, jobs=cores))
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise missing_extra("cluster=", "dask") from error
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+        client.wait_for_workers(1, timeout=60)
+    except (OSError, ValueError) as error:
+        raise ConfigError(
+            f"No Dask scheduler with a worker answers at {address}: {error}"
+        ) from error
+    return client
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Time a stage of the run, and announce it when it ends."""
+    runtime, start = current(), time.perf_counter()
+    yield
+    seconds = time.perf_counter() - start
+    runtime.seconds[name] = runtime.seconds.get(name, 0) + seconds
+    if runtime.on_stage:
+        runtime.on_stage(name, seconds)
+
+
+def cached(function: Callable[P, T]) -> Callable[P, T]:
+    """Keep a function's results, keyed by its package's source and its arguments' content.
+
+    A `Path` argument counts by the bytes of its file. Callers share a result: never change one.
+    """
+    return _memoised(function, on_disk=True)
+
+
+def remembered(function: Callable[P, T]) -> Callable[P, T]:
+    """Like `cached`, but only in memory: for results as quick to compute as to read."""
+    return _memoised(function, on_disk=False)
+
+
+def _memoised(function: Callable[P, T], on_disk: bool) -> Callable[P, T]:
+    @functools.wraps(function)
+    def memoised(*args: P.args, **kwargs: P.kwargs) -> T:
+        key = digest(function, args, kwargs) if kwargs else digest(function, args)
+        return current().cache.get(key, lambda: function(*args, **kwargs), on_disk=on_disk)
+
+    return memoised

@@ -1,0 +1,106 @@
+"""Deciding, once for a whole data set, whether its masks hold ids or colours."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+import core
+from regionwise_datasets.class_tables import Row, numbered, parse_colour
+from regionwise_datasets.findings import Findings
+
+GREY = 0x010101
+VOC_BORDER = 0xE0E0C0
+
+
+@attrs.frozen(eq=False)
+class Summary:
+    """The distinct values of one mask."""
+
+    kind: str
+    shape: tuple[int, int] | None  # None once its own EXIF orientation has made it upright
+    size: int
+    values: np.ndarray
+    colours: np.ndarray  # of each value
+    pixels: np.ndarray
+    solid: np.ndarray  # whether a value fills any 2 x 2 square, which blends at edges do not
+
+    def keys(self, reading: str) -> np.ndarray:
+        return _keys(self.values, self.colours, reading)
+
+
+@core.cached
+def summarise(path: Path) -> Summary:
+    mask = core.read_mask(path)
+    runs = mask.runs
+    values, inverse = np.unique(runs.values, return_inverse=True)
+    upper, lower, lengths = runs.stacked()
+    solid = np.isin(values, upper[(upper == lower) & (lengths > 1)])
+    shape = None if mask.turned else runs.shape
+    pixels = np.bincount(inverse, runs.lengths).astype(np.int64)
+    return Summary(mask.kind, shape, runs.size, values, _colours(mask, values), pixels, solid)
+
+
+def _colours(mask: core.Mask, values: np.ndarray) -> np.ndarray:
+    if mask.palette is not None:
+        return mask.palette[values]
+    scale = {"colour": 1, "binary": 0xFFFFFF}.get(mask.kind, GREY)
+    return np.where(values < 0, -1, values.astype(np.int64) * scale)
+
+
+def mask_keys(path: Path, reading: str) -> core.Runs:
+    """A mask as `index` values, packed `colour` values, or the `grey` level of each colour."""
+    mask = core.read_mask(path)
+    values = mask.runs.values
+    return mask.runs.with_values(_keys(values, _colours(mask, values), reading))
+
+
+def _keys(values: np.ndarray, colours: np.ndarray, reading: str) -> np.ndarray:
+    return values if reading == "index" else colours if reading == "colour" else colours // GREY
+
+
+def choose_reading(masks: dict[Path, Summary], rows: list[Row], setting: str) -> str:
+    kinds = {mask.kind for mask in masks.values()}
+    if setting == "index" and "colour" in kinds:
+        coloured = next(path for path, mask in masks.items() if mask.kind == "colour")
+        raise core.DataError(f"{coloured} is in colour, so dataset.encoding=index cannot read it.")
+    if setting != "auto":
+        return setting
+    seen = {it for mask in masks.values() for it in mask.colours.tolist() if it >= 0}
+    listed = {int(core.pack_colour(row.colour)) for row in rows if row.colour}
+    palettes = {
+        it
+        for m in masks.values()
+        if m.kind == "palette"
+        for it in zip(m.values.tolist(), m.colours.tolist())
+    }
+    if "colour" in kinds:
+        _refuse_ids_among_colours(masks, listed)
+        return "colour"
+    if listed and rows[0].id is None and seen - {0, VOC_BORDER} <= listed and seen - {0}:
+        return "colour"  # the table knows colours and nothing else
+    inconsistent = len(dict(palettes)) < len(palettes)
+    if (
+        inconsistent
+        or {"palette", "grey"} <= kinds
+        or ("binary" in kinds and 255 * GREY in seen and len(kinds) > 1 and len(seen) == 2)
+    ):
+        return (
+            "grey" if all(it % GREY == 0 for it in seen) and not seen - {0} <= listed else "colour"
+        )
+    return "index"
+
+
+def _refuse_ids_among_colours(masks: dict[Path, Summary], listed: set[int]) -> None:
+    coloured = {
+        it for m in masks.values() if m.kind in ("colour", "palette") for it in m.colours.tolist()
+    }
+    for path, mask in masks.items():
+        small = {it for it in mask.colours.tolist() if 0 < it < 32 * GREY}
+        if mask.kind in ("index", "grey") and small - coloured - listed:
+            raise core.DataError(
+                f"{path} holds class ids, but other masks hold colours. Export all masks alike, "
+                "or set dataset.encoding=colour if its greys are colours."
+            )

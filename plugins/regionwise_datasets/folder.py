@@ -1,0 +1,128 @@
+"""Photos with masks."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import attrs
+
+import core
+from regionwise_datasets import layout
+from regionwise_datasets.class_tables import Row, find_table, numbered
+from regionwise_datasets.encoding import choose_reading, mask_keys, summarise
+from regionwise_datasets.findings import Findings
+from regionwise_datasets.legend import Legend
+from regionwise_datasets.reader import Entry, Listing, Reader
+
+_VOC_NAMES = (
+    "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
+    "motorbike person pottedplant sheep sofa train tvmonitor"
+)
+
+
+def _void_values(void: Any) -> tuple[str, ...] | None:
+    """One value or a list of them. A colour is `black`, `#rrggbb`, 'r,g,b' or, in a list, [r,g,b]."""
+    if void is None:
+        return None
+    items = void if isinstance(void, list | tuple) else [void]
+    if len(items) == 3 and all(isinstance(it, int) for it in items) and len(set(items)) < 3:
+        items = [items]  # a list of ids would repeat none
+    return tuple(
+        ",".join(map(str, it)) if isinstance(it, list | tuple) else str(it) for it in items
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Folder(Reader):
+    """Photos with masks, in any of the usual layouts."""
+
+    images: Path | None = None
+    masks: Path | None = None
+    classes: Path | None = None
+    void: tuple[str, ...] | None = attrs.field(default=None, converter=_void_values)
+    encoding: Literal["auto", "index", "colour"] = "auto"
+
+    table: ClassVar[list[Row]] = []  # the classes if no file names them
+
+    def locate(self) -> Path:
+        return (
+            self.images.parent
+            if self.root is None and self.images and self.masks
+            else super().locate()
+        )
+
+    def list_files(self, root: Path, findings: Findings) -> Listing:
+        photo_root, mask_root = (subfolder(root, it) for it in (self.images, self.masks))
+        photos, masks = layout.photos_and_masks(layout.images_under(photo_root))
+        if mask_root != photo_root:
+            found = layout.images_under(mask_root)
+            masks = found if self.masks else layout.photos_and_masks(found)[1]
+            taken = {mask_root / it for it in masks}
+            photos = [
+                it
+                for it in (layout.images_under(photo_root) if self.images else photos)
+                if photo_root / it not in taken
+            ]
+        photo_of = layout.pair(photo_root, photos, mask_root, masks, findings)
+
+        path, rows = (
+            find_table(root, self.classes) if self.classes or self.reads_tables() else (None, [])
+        )
+        findings.notes.extend([f"Classes are from {path.name}."] if path else [])
+        summaries = dict(findings.read_each(summarise, list(photo_of)))
+        rows = self.complete(rows or self.table)
+        reading = choose_reading(summaries, rows, self.encoding)
+        classes = (
+            Legend(summaries, reading, rows, self.void, findings).classes() if summaries else {}
+        )
+        entries = [
+            Entry(
+                photo_root / photo_of[mask],
+                photo_of[mask],
+                partial(mask_keys, mask.absolute(), reading),
+                it.shape,
+            )
+            for mask, it in summaries.items()
+        ]
+        return Listing(entries, classes)
+
+    def reads_tables(self) -> bool:
+        return not self.table
+
+    def complete(self, rows: list[Row]) -> list[Row]:
+        return rows
+
+
+def subfolder(root: Path, given: Path | None) -> Path:
+    """A folder that the user named, under the root or else as it stands."""
+    folder = root if given is None else root / given if (root / given).is_dir() else given
+    if not folder.is_dir():
+        raise core.DataError(f"{folder} is not a folder.")
+    return folder
+
+
+def voc_colour(index: int) -> tuple[int, int, int]:
+    """PASCAL's palette deals the index's bits to red, green and blue, from their top bit down."""
+    red, green, blue = (
+        sum((index >> 3 * i + channel & 1) << 7 - i for i in range(3)) for channel in range(3)
+    )
+    return red, green, blue
+
+
+@attrs.frozen(kw_only=True)
+class Voc(Folder):
+    """The PASCAL VOC layout, and CVAT's "Segmentation mask" export."""
+
+    usual_frame: ClassVar[str | None] = "upright"
+    table: ClassVar[list[Row]] = [
+        Row(name, i, voc_colour(i)) for i, name in enumerate(_VOC_NAMES.split())
+    ]
+
+    def reads_tables(self) -> bool:
+        return True
+
+    def complete(self, rows: list[Row]) -> list[Row]:
+        """A table of names alone is in the order of PASCAL's palette."""
+        if any(row.colour for row in rows):
+            return rows
+        return [attrs.evolve(row, colour=voc_colour((row.id or 0) % 256)) for row in numbered(rows)]

@@ -1,0 +1,83 @@
+"""What the vector formats share: unpainted pixels, skipped shapes and the order of painting."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import attrs
+import numpy as np
+
+import core
+from regionwise_datasets.findings import Findings
+from regionwise_datasets.reader import Reader
+
+UNPAINTED = -2  # the key of pixels that no shape covers
+DEGENERATE, NO_AREA, BOX = "degenerate shape", "line or point", "box without a polygon"
+_BACKGROUNDS = ("background", "_background_", "__background__")
+_FARTHEST = 1e6  # pixels; drawing libraries overflow or stall far beyond
+
+
+@attrs.frozen(kw_only=True)
+class ShapeReader(Reader):
+    unpainted: Literal["auto", "background", "void"] = "auto"
+
+    def with_unpainted(
+        self, classes: dict[int, core.Class], findings: Findings, usual: str = "background"
+    ) -> dict[int, core.Class]:
+        """Add the class of unpainted pixels, if they have one: an existing background, or a new one."""
+        choice, other = (
+            ("void", "background")
+            if (usual if self.unpainted == "auto" else self.unpainted) == "void"
+            else ("background", "void")
+        )
+        findings.notes.append(
+            f"Unpainted pixels are {choice}; dataset.unpainted={other} changes that."
+        )
+        if choice == "void":
+            return classes
+        ids = {it.id for it in classes.values()}
+        new = core.Class(max(ids) + 1 if 0 in ids else 0, "background", (0, 0, 0))
+        named = (it for it in classes.values() if it.name.casefold() in _BACKGROUNDS)
+        return classes | {UNPAINTED: next(named, new)}
+
+
+def report_skipped(file: Path, skipped: Counter[str], findings: Findings) -> None:
+    for kind, count in skipped.items():
+        findings.notice(kind, file, f"{count} skipped, each a {kind}.", "Only areas are labels.")
+
+
+def points_of(coordinates: object) -> np.ndarray:
+    """(P, 2) x and y."""
+    points = np.array(coordinates, float).reshape(-1, 2)
+    if not (np.abs(points) < _FARTHEST).all():
+        raise ValueError("a point lies far outside its image")
+    return points
+
+
+def has_area(points: np.ndarray) -> bool:
+    return len(points) >= 3 and np.linalg.matrix_rank(points - points[0]) == 2
+
+
+def blank(shape: Sequence[int]) -> np.ndarray:
+    if min(shape) < 1 or shape[0] * shape[1] > core.MAX_PIXELS:
+        raise ValueError(
+            f"its size {shape[1]}x{shape[0]} is outside 1 to {core.MAX_PIXELS:,} pixels"
+        )
+    return np.full(shape, UNPAINTED, np.int32)
+
+
+def paint_smaller_on_top(
+    shape: Sequence[int], shapes: Sequence[tuple[int, Callable[[], np.ndarray]]]
+) -> core.Runs:
+    """Each shape is a key and a function for its boolean mask; only one mask is in memory at once."""
+    keys = blank(shape)
+    smallest = np.full(shape, np.iinfo(np.int32).max, np.int32)
+    for key, draw in shapes:
+        covered = draw()
+        rows = np.flatnonzero(covered.any(axis=1))
+        band = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
+        area = np.count_nonzero(covered[band])
+        on_top = covered[band] & (smallest[band] >= area)
+        keys[band][on_top], smallest[band][on_top] = key, area
+    return core.Runs.encode(keys)

@@ -1,0 +1,31 @@
+"""The two controls: no directions, and no context at all."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+import attrs
+
+import core
+
+
+@attrs.frozen
+class NoDirections:
+    """All pairs with no direction: the gain that remains is not spatial."""
+
+    max_regions: ClassVar[int] = 1_000
+
+    def relate(self, regions: core.Regions) -> core.Relations:
+        return core.Relations.undirected(core.all_pairs(len(regions)))
+
+
+@attrs.frozen
+class NoRefiner:
+    """Keeps the classifier's labels."""
+
+    def fit(
+        self, context: Sequence[core.LabelledScene], tuning: Sequence[core.LabelledScene]
+    ) -> Self:
+        return self
+
+    def refine(self, scene: core.Scene) -> core.Labelling:
+        return core.Labelling(scene.visual)

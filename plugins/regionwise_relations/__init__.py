@@ -1,0 +1,36 @@
+"""The eight directions: fuzzy ones on all pairs, or crisp ones on a sparse graph."""
+
+from typing import ClassVar
+
+import attrs
+from attrs.validators import deep_iterable, ge, gt, le
+
+import core
+
+
+@attrs.frozen(kw_only=True)
+class Fuzzy:
+    """The paper's relations: the share of a region's pixels in each direction from another."""
+
+    compactness: float = attrs.field(default=0.85, validator=[ge(0), le(1)])  # of the reduced box
+    max_regions: ClassVar[int] = 1_000
+
+    def relate(self, regions: core.Regions) -> core.Relations:
+        from regionwise_relations.fuzzy import degrees
+
+        pairs = core.all_pairs(len(regions))
+        return core.Relations(pairs, degrees(regions, self.compactness)[pairs[:, 0], pairs[:, 1]])
+
+
+@attrs.frozen(kw_only=True)
+class Local:
+    """For thousands of regions: each is related to its neighbours and to a few further away."""
+
+    reaches: tuple[float, ...] = attrs.field(  # in widths of the mean region
+        default=(2.0, 8.0), validator=deep_iterable(gt(0))
+    )
+
+    def relate(self, regions: core.Regions) -> core.Relations:
+        from regionwise_relations.local import relate
+
+        return relate(regions, self.reaches)

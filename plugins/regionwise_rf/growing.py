@@ -1,0 +1,41 @@
+"""Growing the forests with scikit-learn, and keeping only their arrays."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+import core
+from regionwise_rf import RandomForest, Trees
+
+
+def grow(features: np.ndarray, labels: np.ndarray, options: RandomForest) -> Trees:
+    def forest(label: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        model = RandomForestClassifier(
+            options.trees,
+            criterion="entropy",
+            min_samples_leaf=options.leaf,
+            max_samples=options.rows if options.rows < len(labels) else None,
+            random_state=options.seed + label,
+        ).fit(features, labels == label)
+        return [_nodes(tree.tree_, model.classes_) for tree in model.estimators_]
+
+    forests = core.parallel_map(forest, range(labels.max() + 1), "rf")
+    children, columns, values = zip(*(tree for trees in forests for tree in trees))
+    roots = np.cumsum([0, *map(len, columns)])[:-1]
+    shifted = [np.where(it < 0, -1, it + root) for it, root in zip(children, roots)]
+    return Trees(
+        roots.reshape(-1, options.trees).astype(np.int32),
+        np.concatenate(shifted).astype(np.int32),
+        np.concatenate(columns).astype(np.int32),
+        np.concatenate(values),
+    )
+
+
+def _nodes(tree: Any, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    children, positives = np.c_[tree.children_left, tree.children_right], tree.value[:, 0] @ classes
+    return (
+        children,
+        np.maximum(tree.feature, 0),
+        np.where(children[:, 0] < 0, positives, tree.threshold),
+    )

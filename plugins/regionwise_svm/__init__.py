@@ -1,0 +1,58 @@
+"""One support vector machine for each class (section III-B)."""
+
+from typing import Self
+
+import attrs
+import numpy as np
+from attrs.validators import ge, gt
+
+import core
+
+_ROWS_AT_ONCE = 4096
+
+
+@attrs.define(kw_only=True)
+class Svm:
+    """RBF support vector machines, one against all, with a sigmoid on the margin."""
+
+    c: float = attrs.field(default=4.0, validator=gt(0))
+    gamma: float = attrs.field(default=1.0, validator=gt(0))  # over the mean squared distance
+    slope: float = attrs.field(default=3.0, validator=gt(0))  # the paper's eta
+    exact_rows: int = attrs.field(default=5_000, validator=ge(1))  # more use Nystroem's method
+    landmarks: int = attrs.field(default=1_000, validator=ge(1))
+    seed: int = 0
+
+    scaling: core.Scaling = core.learned()
+    vectors: np.ndarray = core.learned()  # (S, D)
+    weights: np.ndarray = core.learned()  # (S, K)
+    biases: np.ndarray = core.learned()  # (K,)
+
+    def fit(self, features: np.ndarray, labels: np.ndarray) -> Self:
+        from regionwise_svm import training
+
+        self.scaling = core.Scaling.learn(features)
+        rows = self.scaling.apply(features)
+        if len(rows) <= self.exact_rows:
+            self.vectors = rows
+            weights, self.biases = training.exact(self._kernel(rows), labels, self.c)
+        else:
+            self.vectors = np.random.default_rng(self.seed).permutation(rows)[: self.landmarks]
+            among = self._kernel(self.vectors)
+            weights, self.biases = training.approximate(self._kernel(rows), among, labels, self.c)
+        used = weights.any(axis=1)
+        self.vectors, self.weights = self.vectors[used], weights[used]
+        return self
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        if self.scaling is None:
+            raise core.ModelError("svm is not fitted yet.")
+        chunks = np.array_split(self.scaling.apply(features), len(features) // _ROWS_AT_ONCE + 1)
+        margins = np.concatenate([self._kernel(it) @ self.weights for it in chunks]) + self.biases
+        return np.exp(-np.logaddexp(0, -self.slope * margins))
+
+    def _kernel(self, rows: np.ndarray) -> np.ndarray:
+        """Scaled rows lie a mean squared distance of 2 apart."""
+        exponent = rows @ self.vectors.T
+        exponent -= np.einsum("ij,ij->i", rows, rows)[:, None] / 2
+        exponent -= np.einsum("ij,ij->i", self.vectors, self.vectors) / 2
+        return np.exp(self.gamma * exponent)
