@@ -1,6 +1,7 @@
 """The program behind `regionwise` and `python -m core.run`."""
 
 import os
+import signal
 import sys
 from importlib import metadata
 
@@ -15,6 +16,9 @@ def main() -> None:
     # Cores go to images and cells. These libraries would otherwise each start a thread a core.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
 
     from core.cli.main import run
 

@@ -1,7 +1,6 @@
 """Reading the command line, choosing the task, and turning mistakes into short messages."""
 
 import os
-import signal
 import sys
 from importlib import metadata
 
@@ -13,9 +12,6 @@ TASKS = ("evaluate", "study", "check", "train", "predict", "plugins")
 
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     try:
         return _dispatch(arguments)
     except KeyboardInterrupt:

@@ -51,6 +51,7 @@ def evaluation_summary(evaluation: Evaluation) -> str:
     ]
     lines = [
         " ".join(map(str, evaluation.recipe.parts)),
+        *evaluation.labeller.notes,
         f"{len(split.context)} + {len(split.tuning)} training images, {len(split.test)} held-out test images",
         "",
         Table("metrics", "", ["%", "visual", "refined", "gain"], rows).text(),

@@ -14,7 +14,9 @@ from core.cli import printing
 from core.cli.settings import Settings
 from core.components import registry
 from core.components.hookspec import Hooks, Run
-from core.components.parameters import parameters, settings as settings_of
+from core.components.parameters import parameters
+from core.components.parameters import settings as settings_of
+from core.data.samples import DataProblem, Samples
 from core.errors import ConfigError, DataError, PluginError
 from core.evaluation import analyses
 from core.evaluation.comparison import STUDY_FILE, Comparison
@@ -26,7 +28,6 @@ from core.pipeline.checks import Checked, check
 from core.pipeline.model_file import require_savable
 from core.pipeline.pipeline import Pipeline, load
 from core.pipeline.recipe import NAME, choose, name_of, read_preset
-from core.data.samples import DataProblem, Samples
 from core.runtime.context import current, session
 from core.runtime.files import write_json
 from core.runtime.output_folder import MODEL, default_folder, publishing

@@ -10,6 +10,7 @@ A component may also declare, as a class attribute or a property:
 - `needs_attachment`: the name of an attachment that every photo must have.
 - `needs_features`: the name of the only feature extractor that a classifier works with.
 - `reads_tokens = True`: a classifier that takes `TokenFeatures` as they are.
+- `notes`: sentences about what `fit` decided, which the run prints.
 """
 
 from collections.abc import Sequence

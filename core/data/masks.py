@@ -1,7 +1,7 @@
 """Labellings as pictures: masks of the user's class ids, and overlays."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -23,6 +23,21 @@ def id_mask(regions: Regions, labels: np.ndarray, classes: Sequence[Class]) -> n
     void = void_id(classes)
     ids = np.array([it.id for it in classes], np.uint8 if void < 256 else np.uint16)
     return regions.paint(ids[labels], void)
+
+
+def paint_smaller_on_top(
+    shape: tuple[int, int], masks: Iterable[tuple[int, np.ndarray]], unpainted: int
+) -> np.ndarray:
+    """An (H, W) map from values with boolean masks, of which only one is in memory at a time."""
+    values = np.full(shape, unpainted, np.int32)
+    smallest = np.full(shape, np.iinfo(np.int32).max, np.int32)
+    for value, covered in masks:
+        rows = np.flatnonzero(covered.any(axis=1))
+        band = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
+        area = np.count_nonzero(covered[band])
+        on_top = covered[band] & (smallest[band] >= area)
+        values[band][on_top], smallest[band][on_top] = value, area
+    return values
 
 
 def colour_table(classes: Sequence[Class]) -> np.ndarray:

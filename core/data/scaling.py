@@ -3,6 +3,8 @@
 import attrs
 import numpy as np
 
+_FLOOR = 0.5  # of the median deviation, so that a column that hardly varies is not blown up
+
 
 @attrs.frozen(eq=False)
 class Scaling:
@@ -15,8 +17,7 @@ class Scaling:
     def learn(cls, features: np.ndarray) -> "Scaling":
         deviation = features.std(axis=0, dtype=np.float64)
         varying = deviation > 1e-12 * deviation.max()
-        # The floor keeps a column that hardly varies from being blown up into noise.
-        floor = FLOOR * np.median(deviation[varying]) if varying.any() else 1.0
+        floor = _FLOOR * np.median(deviation[varying]) if varying.any() else 1.0
         factor = varying / (deviation + floor)
         factor /= np.linalg.norm(deviation * factor) or 1.0
         return cls(
@@ -25,6 +26,3 @@ class Scaling:
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         return (np.asarray(features, np.float32) - self.mean) * self.factor
-
-
-FLOOR = 0.5

@@ -94,7 +94,9 @@ def evaluate_split(recipe: Recipe, samples: Samples, split: Split, **controls: b
     labeller = fit(recipe, split, **controls)
     with stage("test"):
         tally = _tally(labeller, split.test)
-    return Evaluation(samples.name, list(samples.notes), recipe, split, labeller, tally)
+    return Evaluation(
+        samples.name, [*samples.notes, *labeller.notes], recipe, split, labeller, tally
+    )
 
 
 @cached

@@ -95,6 +95,7 @@ def _check(samples: Samples) -> Checked:
         for sample, group, rare in zip(usable, groups, rarest)
     ]
     totals = counts.sum(axis=0)
+    problems += _similar_names(samples, totals[1:])
     return Checked(attrs.evolve(samples, items=items), totals[1:], images, int(totals[0]), problems)
 
 
@@ -144,6 +145,23 @@ def _naming_problems(samples: Samples) -> list[DataProblem]:
         if it.id not in range(65536)
     ]
     return [DataProblem("error", "bad name", "", message, "Rename it.") for message in found]
+
+
+def _similar_names(samples: Samples, pixels: np.ndarray) -> list[DataProblem]:
+    spellings = defaultdict(list)
+    for it, count in zip(samples.classes, pixels):
+        spellings[" ".join(it.name.casefold().split())].append((it.name, count))
+    return [
+        DataProblem(
+            "notice",
+            "similar class names",
+            "",
+            f"'{first}' ({count} pixels) and '{other}' ({others} pixels) are separate classes.",
+            f"To merge them: 'dataset.rename={{{other}:{first}}}'.",
+        )
+        for (first, count), *rest in spellings.values()
+        for other, others in rest
+    ]
 
 
 def _join_duplicates(

@@ -64,7 +64,7 @@ def _stored(part: Part, arrays: Arrays) -> dict[str, Any]:
         )
     try:
         fields = flatten_fields(part.component, arrays)
-        rebuild_fields(type(part.component), fields, arrays, _packages(type(part.component)))
+        rebuild_fields(type(part.component), fields, arrays, nested_packages(type(part.component)))
     except ModelError as error:
         raise ModelError(f"{part} cannot be saved: {error}") from error
     return {
@@ -84,10 +84,10 @@ def _restored(group: str, stored: dict[str, Any], arrays: Arrays) -> Part:
             f"it needs the plugin {group}={name}. "
             f"Install the package {stored['package']} (it was saved with {stored['version']})."
         ) from None
-    return Part(group, name, rebuild_fields(cls, stored["fields"], arrays, _packages(cls)))
+    return Part(group, name, rebuild_fields(cls, stored["fields"], arrays, nested_packages(cls)))
 
 
-def _packages(cls: type) -> set[str]:
+def nested_packages(cls: type) -> set[str]:
     """Where a component's nested classes may come from: core, its own package and its bases'."""
     own = {base.__module__.split(".")[0] for base in cls.__mro__ if attrs.has(base)}
     return own | {"core"}

@@ -152,6 +152,10 @@ class Labeller:
             self.part,
         ]
 
+    @property
+    def notes(self) -> list[str]:
+        return [note for part in self.parts for note in getattr(part.component, "notes", ())]
+
     def label(self, photo: Photo) -> tuple[Scene, Labelling]:
         """The scene, and the refiner's whole answer."""
         regions = self.segmenting.regions(photo)

@@ -5,10 +5,12 @@ start at once, share the cache's memory and cannot outlive the run.
 """
 
 import functools
+import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +27,7 @@ Result = TypeVar("Result")
 
 _AHEAD = 4  # results a worker may finish before the consumer takes them
 _LARGEST_CHUNK = 16
+_POLL_SECONDS = 0.02
 
 
 def parallel_map(
@@ -81,9 +84,18 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], window: int) -
     for item in items:
         pending.append(submit(item))
         if len(pending) >= window:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield _result(pending.popleft())
+
+
+def _result(future: Any) -> Any:
+    """Wait for a future. CBC takes over SIGINT for each LP, so the main thread takes it back."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        while isinstance(future, Future) and not wait([future], _POLL_SECONDS).done:
+            signal.signal(signal.SIGINT, handler)
+    return future.result()
 
 
 def _on_threads(

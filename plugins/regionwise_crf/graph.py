@@ -1,36 +1,48 @@
-"""A scene's edges, ordered by the region that they inform, and what each one weighs."""
+"""A scene's edges, ordered by the region that they inform, and the messages along them."""
 
 import weakref
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 import core
 
+EDGE_TERMS = ("co-occurrence", "adjacency", "appearance", "appearance")  # after the G relations
+_CHANNELS = len(EDGE_TERMS)
 
-@attrs.frozen(eq=False)
-class Graph:
+
+class Graph(NamedTuple):
     offsets: np.ndarray  # (N + 1,) region n hears edges offsets[n] to offsets[n + 1]
     sources: np.ndarray  # (E,)
     degrees: np.ndarray  # (E, G)
     shares: np.ndarray  # (E, 2) the source's share of the region's surroundings, and of its border
+    most_edges: int  # into one region
+    distances: np.ndarray  # (E,) squared, between the two regions' looks
+    bandwidths: np.ndarray  # (2,) distances at which looks begin to differ
 
 
-_graphs: "weakref.WeakKeyDictionary[core.Relations, tuple[str, Graph]]" = (
+_shapes: "weakref.WeakKeyDictionary[core.Relations, tuple[str, Graph]]" = (
     weakref.WeakKeyDictionary()
 )
 
 
-def graph_of(scene: core.Scene) -> Graph:
-    """Photos on one grid share their relations, and so their graph."""
-    relations, regions = scene.relations, scene.regions
-    known = _graphs.get(relations)
+def appearance(scene: core.Scene) -> np.ndarray:
+    """What tells a region from its neighbours. Fine cells share their tokens, but not colours."""
+    features = scene.features
+    return features.local if isinstance(features, core.TokenFeatures) else features
+
+
+def graph_of(scene: core.Scene, scaling: core.Scaling, bandwidths: np.ndarray) -> Graph:
+    relations, regions, looks = scene.relations, scene.regions, scaling.apply(appearance(scene))
+    if len(looks) != len(regions):
+        raise core.DataError("the scene's features and regions differ in number.")
+    known = _shapes.get(relations)  # photos on one grid share their relations
     if known is None or known[0] != regions.digest:
-        known = _graphs[relations] = regions.digest, _build(relations, regions)
-    return known[1]
+        known = _shapes[relations] = regions.digest, _shape(relations, regions)
+    return known[1]._replace(distances=_distances(known[1], looks), bandwidths=bandwidths)
 
 
-def _build(relations: core.Relations, regions: core.Regions) -> Graph:
+def _shape(relations: core.Relations, regions: core.Regions) -> Graph:
     count = len(regions)
     if len(relations) and not 0 <= relations.pairs.min() <= relations.pairs.max() < count:
         raise core.DataError("the relations name regions that the scene lacks.")
@@ -40,27 +52,85 @@ def _build(relations: core.Relations, regions: core.Regions) -> Graph:
     touching_codes = np.r_[touching @ np.array([count, 1]), count * count]
     at = touching_codes.searchsorted(codes[order])
     border = np.where(touching_codes[at] == codes[order], np.r_[lengths, 0][at], 0)
-    shares = [
-        it / np.maximum(np.bincount(targets, it, count), 1e-9)[targets]
-        for it in (np.sqrt(regions.areas)[sources], border)
-    ]
-    offsets = targets.searchsorted(np.arange(count + 1))
+    sizes = np.sqrt(regions.areas)[sources]
+    shares = [it / np.bincount(targets, it, count).clip(1e-9)[targets] for it in (sizes, border)]
+    offsets, unset = targets.searchsorted(np.arange(count + 1)), np.empty(0, np.float32)
     return Graph(
         offsets,
         sources.astype(np.uint32),
         relations.degrees[order],
         np.stack(shares, 1).astype(np.float32),
+        int(np.diff(offsets).max()),
+        unset,
+        unset,
     )
 
 
 @core.fast_kernel
-def distances(offsets: np.ndarray, sources: np.ndarray, looks: np.ndarray) -> np.ndarray:
-    """(E,) squared, between the appearances at each edge's ends."""
-    squares = np.empty(len(sources), np.float32)
+def _distances(graph: Graph, looks: np.ndarray) -> np.ndarray:
+    squares = np.empty(len(graph.sources), np.float32)
     for n in range(len(looks)):
-        for e in range(offsets[n], offsets[n + 1]):
+        for e in range(graph.offsets[n], graph.offsets[n + 1]):
             total = np.float32(0)
             for d in range(looks.shape[1]):
-                total += (looks[n, d] - looks[sources[e], d]) ** 2
+                total += (looks[n, d] - looks[graph.sources[e], d]) ** 2
             squares[e] = total
     return squares
+
+
+@core.fast_kernel
+def _weigh(graph: Graph, n: int, weights: np.ndarray) -> np.ndarray:
+    """Fill (channels, edges) weights for region n, and return its edges' sources."""
+    first, last, directions = graph.offsets[n], graph.offsets[n + 1], graph.degrees.shape[1]
+    degrees, shares, distances = (
+        graph.degrees[first:last],
+        graph.shares[first:last],
+        graph.distances[first:last],
+    )
+    for at in range(last - first):
+        for g in range(directions):
+            weights[g, at] = degrees[at, g] * shares[at, 0]
+        weights[directions, at], weights[directions + 1, at] = shares[at, 0], shares[at, 1]
+    for band in range(2):
+        row, width, total = weights[directions + 2 + band], graph.bandwidths[band], np.float32(0.5)
+        for at in range(last - first):
+            row[at] = (width / (width + distances[at])) ** 2
+            total += row[at]
+        for at in range(last - first):
+            row[at] /= total
+    return graph.sources[first:last]
+
+
+@core.fast_kernel
+def listen(graph: Graph, rows: np.ndarray, beliefs: np.ndarray, evidence: np.ndarray) -> None:
+    """Add to (rows, channels, K) evidence each channel's weighted sum of the others' beliefs."""
+    weights = np.empty((graph.degrees.shape[1] + _CHANNELS, graph.most_edges), np.float32)
+    for i in range(len(rows)):
+        sources = _weigh(graph, rows[i], weights)
+        for channel in range(len(weights)):
+            for at in range(len(sources)):
+                weight, source = weights[channel, at], sources[at]
+                if weight != 0:
+                    for k in range(beliefs.shape[1]):
+                        evidence[i, channel, k] += weight * beliefs[source, k]
+
+
+@core.fast_kernel
+def pushes(
+    graph: Graph, rows: np.ndarray, beliefs: np.ndarray, preference: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The edges into these regions, and each one's message, by channel, times the preference."""
+    weights = np.empty((graph.degrees.shape[1] + _CHANNELS, graph.most_edges), np.float32)
+    size = 0
+    for n in rows:
+        size += graph.offsets[n + 1] - graph.offsets[n]
+    pairs, totals, p = np.empty((size, 2), np.int32), np.zeros((size, len(weights)), np.float32), 0
+    for i in range(len(rows)):
+        for at, source in enumerate(_weigh(graph, rows[i], weights)):
+            pairs[p, 0], pairs[p, 1] = rows[i], source
+            for channel in range(len(weights)):
+                weight = weights[channel, at]
+                for k in range(beliefs.shape[1] if weight != 0 else 0):
+                    totals[p, channel] += weight * beliefs[source, k] * preference[i, channel, k]
+            p += 1
+    return pairs, totals

@@ -5,8 +5,22 @@ import numpy as np
 
 import core
 
-_ITERATIONS = 60
-P = dict(shared=0.1, own=3.0, table=3.0, bias=0.5)
+_SEARCH = {"maxiter": 60, "ftol": 1e-4, "maxcor": 8}
+_SHARED_PRECISION = 0.1
+_BIAS_PRECISION = 0.2  # of the style's own
+
+
+@attrs.frozen
+class Style:
+    """How freely a step is fitted."""
+
+    precision: float  # of the Gaussian prior on every weight that is particular to a class
+    robustness: float  # the loss is (1 - p ** this) / this: cross-entropy near 0, the error at 1
+
+
+# Weak scores gain from tables for each pair of classes. Strong ones gain from a few shared
+# weights, and their confident errors, often the truth's own, must not steer the fit.
+STYLES = (Style(3, 1e-3), Style(5_000, 0.7))
 
 
 @attrs.frozen(eq=False)
@@ -24,75 +38,63 @@ class Step:
         return matrices
 
     def logits(self, evidence: np.ndarray) -> np.ndarray:
-        mixed = evidence.reshape(len(evidence), -1)[:, : self.tables[..., 0].size]
         own = np.einsum("nck,ck->nk", evidence, self.weights)
-        return own + mixed @ self.tables.reshape(-1, len(self.bias)) + self.bias
+        mixed = _flat(evidence, len(self.tables)) @ self.tables.reshape(-1, len(self.bias))
+        return own + mixed + self.bias
 
-    @classmethod
-    def learn(
-        cls, evidence: np.ndarray, labels: np.ndarray, costs: np.ndarray, tables: int
-    ) -> "Step":
-        """Minimise the weighted cross-entropy, with Gaussian priors that favour no change.
 
-        A channel's weight is one number that all classes share, plus a small one for each class.
-        Channel `tables` holds the log scores, so its weight starts at 1 and the others at 0.
-        """
-        from scipy.optimize import minimize
+def _flat(evidence: np.ndarray, channels: int) -> np.ndarray:
+    return evidence.reshape(len(evidence), -1)[:, : channels * evidence.shape[2]]
 
-        _, channels, classes = evidence.shape
-        shapes = [(channels, 1), (channels, classes), (tables, classes, classes), (classes,)]
-        cuts = np.cumsum([np.prod(shape) for shape in shapes])
-        spread = (
-            np.sqrt(
-                np.einsum("nck,n->c", (evidence - evidence.mean(2, keepdims=True)) ** 2, costs)
-                / max(costs.sum(), 1e-9)
-            )[:, None]
-            + 1e-3
-        )
-        precisions = [P["shared"], P["own"] * np.maximum(spread, 1) ** 2, P["table"], P["bias"]]
-        precision = np.concatenate(
-            [np.broadcast_to(it, shape).ravel() for it, shape in zip(precisions, shapes)]
-        )
-        # L-BFGS converges in far fewer iterations when each variable's curvature is near 1.
-        curvatures = [
-            spread**2 / classes,
-            spread**2 / classes**2,
-            spread[:tables, :, None] ** 2 / classes**2,
-            1 / classes,
-        ]
-        curvature = np.concatenate(
-            [np.broadcast_to(it, shape).ravel() for it, shape in zip(curvatures, shapes)]
-        )
-        unit = (precision + 0.3 * costs.sum() * curvature) ** -0.5
-        rows, mixed = (
-            np.arange(len(labels)),
-            evidence.reshape(len(labels), channels * classes)[:, : tables * classes],
+
+def learn_step(
+    evidence: np.ndarray, labels: np.ndarray, costs: np.ndarray, tables: int, style: Style
+) -> Step:
+    """Minimise the weighted loss, under priors that favour changing nothing.
+
+    A channel's weight is one number that all classes share, plus a small one for each class.
+    Channel `tables` holds the log scores, so its weight starts at 1 and the others at 0.
+    """
+    from scipy.optimize import minimize
+
+    rows, (_, channels, classes) = np.arange(len(labels)), evidence.shape
+    shapes = [(channels, 1), (channels, classes), (tables, classes, classes), (classes,)]
+    cuts = np.cumsum([np.prod(shape) for shape in shapes])
+
+    def joined(*parts: np.ndarray | float) -> np.ndarray:
+        return np.concatenate(
+            [np.broadcast_to(it, shape).ravel() for it, shape in zip(parts, shapes)]
         )
 
-        def step(x: np.ndarray) -> "Step":
-            parts = np.split((x * unit).astype(np.float32), cuts[:-1])
-            shared, own, table, bias = (it.reshape(shape) for it, shape in zip(parts, shapes))
-            shared[tables] += 1
-            return cls(shared + own, table, bias)
+    spread = evidence[:: len(rows) // 2_000 + 1].var(axis=2).mean(axis=0)[:, None] * classes + 1e-6
+    particular = style.precision * np.maximum(spread, 1)
+    precision = joined(
+        _SHARED_PRECISION, particular, style.precision, _BIAS_PRECISION * style.precision
+    )
+    # L-BFGS needs far fewer iterations in units where each variable's curvature is about 1.
+    curvature = joined(spread, spread / classes, spread[:tables, :, None] / classes, 1) / classes
+    unit = (precision + 0.3 * costs.sum() * curvature) ** -0.5
 
-        def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-            errors = core.softmax(step(x).logits(evidence))
-            loss = -np.log(errors[rows, labels].astype(float) + 1e-30) @ costs
-            errors[rows, labels] -= 1
-            errors *= costs[:, None]
-            own = np.einsum("nck,nk->ck", evidence, errors)
-            slopes = np.concatenate(
-                [it.ravel() for it in (own.sum(axis=1), own, mixed.T @ errors, errors.sum(axis=0))]
-            )
-            penalty = precision * unit * x
-            return loss + penalty @ (unit * x) / 2, (slopes + penalty) * unit
+    def step(x: np.ndarray) -> Step:
+        parts = np.split((x * unit).astype(np.float32), cuts[:-1])
+        shared, own, table, bias = (it.reshape(shape) for it, shape in zip(parts, shapes))
+        shared[tables] += 1
+        return Step(shared + own, table, bias)
 
-        if not len(labels):
-            return step(np.zeros(cuts[-1]))
-        options = {"maxiter": _ITERATIONS, "ftol": 1e-4, "maxcor": 8}
-        with core.one_thread_each():
-            return step(
-                minimize(
-                    objective, np.zeros(cuts[-1]), jac=True, method="L-BFGS-B", options=options
-                ).x
-            )
+    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
+        errors = core.softmax(step(x).logits(evidence))
+        trust = errors[rows, labels].astype(float) ** style.robustness
+        errors[rows, labels] -= 1
+        errors *= (costs * trust).astype(np.float32)[:, None]
+        own = np.einsum("nck,nk->ck", evidence, errors)
+        table = (_flat(evidence, tables).T @ errors).reshape(shapes[2])
+        slopes = joined(own.sum(axis=1, keepdims=True), own, table, errors.sum(axis=0))
+        penalty = precision * unit * x
+        loss = (1 - trust) @ costs / style.robustness + penalty @ (unit * x) / 2
+        return loss, (slopes + penalty) * unit
+
+    with core.one_thread_each():
+        found = minimize(
+            objective, np.zeros(cuts[-1]), jac=True, method="L-BFGS-B", options=_SEARCH
+        )
+    return step(found.x)

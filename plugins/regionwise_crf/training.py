@@ -9,174 +9,180 @@ import numpy as np
 import core
 from regionwise_crf import Crf
 from regionwise_crf.field import Field
-from regionwise_crf.gist import Gist, appearance, describe
-from regionwise_crf.graph import distances, graph_of
-from regionwise_crf.step import Step
+from regionwise_crf.graph import appearance, graph_of
+from regionwise_crf.step import STYLES, Step, Style, learn_step
+from regionwise_crf.surroundings import Surroundings
 
 _FOLDS = 3
-_MOST_IMAGES = 2_000
-_MOST_REGIONS = 4_000_000  # summed over the images that are used
-_EVIDENCE = 1_000_000  # rows x classes in the regression
-T = dict(rows=60, quantiles=(0.1, 0.5), z=1.0)
+_MOST_REGIONS = 3_000_000  # over the images that are used
+_EVIDENCE = 800_000  # rows x classes in a step's regression
+_KERNEL_REGIONS = 6_000  # that `Surroundings` learns from, at a cubic cost
+_FINE_CELLS = 500  # regions an image, from which `Surroundings` would be too slow
+_AMPLE_REGIONS, _AMPLE_GROUPS = 250_000, 15  # a tuning set this large is used alone
+_INDEPENDENT_REGIONS = 60  # the most that one image counts as, since its regions are so alike
+_ALIKE = (0.1, 0.5)  # quantiles of the distances between looks
+
+Scenes = Sequence[core.LabelledScene]
 
 
-def train(crf: Crf, sets: Sequence[Sequence[core.LabelledScene]]) -> None:
-    rng = np.random.default_rng(crf.seed)
-    images = _Images.choose(sets, rng)
+def train(crf: Crf, context: Scenes, tuning: Scenes) -> None:
+    images = _Images.choose([tuning], crf.seed)
+    if images.sizes.sum() < _AMPLE_REGIONS or len(set(images.groups)) < _AMPLE_GROUPS:
+        images = _Images.choose([context, tuning], crf.seed)  # whose scores cost more classifiers
     crf.learned_steps = []
     if len(set(images.groups)) < _FOLDS:
         return
-    _learn_appearance(crf, images)
-    priors = _learn_gist(crf, images)
+    _learn_likeness(crf, images)
+    suggested = _learn_surroundings(crf, images)
 
     folds = images.groups % _FOLDS
-    quota = max(8, _EVIDENCE // (len(folds) * images.scene(0).class_count))
+    quota = max(4, _EVIDENCE // (len(images) * images[0].class_count))
     held_out: list[list[Step]] = [[] for _ in range(_FOLDS)]  # each fold's steps, fitted without it
-    steps: list[Step] = []
-    trials = []
-    for index in range(len(folds)):
-        images.scene(index).scores  # noqa: B018 - held-out classifiers then train on all cores
 
-    def sample(index: int) -> _Sample:
-        scene = images.scene(index)
-        field = Field.of(scene, crf.scaling, crf.bandwidths, priors[index])
+    def rows_of(index: int) -> _Rows:
+        scene = images[index]
+        field = Field.of(scene, graph_of(scene, crf.scaling, crf.bandwidths), suggested[index])
         known = np.flatnonzero(scene.truth >= 0)
         rows = np.sort(np.random.default_rng([crf.seed, index]).permutation(known)[:quota])
-        evidence = field.evidence(field.beliefs(held_out[folds[index]]), rows)
-        return _Sample(evidence, scene.truth[rows], scene.visual[rows], len(known), field.tables)
-
-    for _ in range(crf.steps):
-        samples = list(core.parallel_map(sample, range(len(folds)), "crf"))
-        sizes = [len(it.truth) for it in samples]
-        evidence, truth, visual = (
-            np.concatenate([getattr(it, name) for it in samples])
-            for name in ("evidence", "truth", "visual")
+        beliefs = field.beliefs(held_out[folds[index]])
+        costs = np.full(len(rows), min(len(known), _INDEPENDENT_REGIONS) / len(rows), np.float32)
+        evidence = field.evidence(beliefs, rows, field.channels(beliefs))
+        return _Rows(
+            evidence,
+            scene.truth[rows],
+            scene.visual[rows],
+            costs,
+            np.full(len(rows), index),
+            len(field.edge_terms),
         )
-        image, tables = np.repeat(np.arange(len(sizes)), sizes), samples[0].tables
-        # Cells of one image are far from independent, so an image counts as a limited number.
-        costs = np.array([min(it.known, T["rows"]) / len(it.truth) for it in samples])[image]
-        balance = np.bincount(truth, costs).clip(1e-4 * costs.sum())[truth] ** -crf.balance
-        balanced = (costs * balance * costs.sum() / (costs @ balance)).astype(np.float32)
-        del samples
-        learn = partial(_learn_without, evidence, truth, balanced, tables, folds[image])
-        *fitted, whole = core.parallel_map(learn, [*range(_FOLDS), -1])
-        refined = np.empty_like(truth)
-        for fold, step in enumerate(fitted):
-            held_out[fold].append(step)
-            refined[folds[image] == fold] = step.logits(evidence[folds[image] == fold]).argmax(
-                axis=1
-            )
-        steps.append(whole)
-        trials.append(_assured_gain(truth, visual, refined, costs, image))
-        print(
-            "   trial",
-            trials[-1],
-            np.average(refined == truth, weights=costs)
-            - np.average(visual == truth, weights=costs),
-        ) if T.get("v") else None
-        if trials[-1] <= max([0, *trials[:-1]]):
+
+    styles, best = list(STYLES), 0.0  # no step at all is a candidate, with a gain of 0
+    for _ in range(crf.steps):
+        rows = _Rows.join(list(core.parallel_map(rows_of, range(len(images)), "crf")))
+        trials = [rows.cross_validate(folds[rows.image], style, crf.balance) for style in styles]
+        (gain, fitted), style = max(zip(trials, styles), key=lambda it: it[0][0])
+        if gain <= best:
             break
-        crf.learned_steps = list(steps)
+        styles, best = [style], gain
+        crf.learned_steps.append(rows.learn(style, crf.balance, slice(None)))
+        for steps, step in zip(held_out, fitted):
+            steps.append(step)
 
 
 @attrs.frozen(eq=False)
-class _Sample:
+class _Rows:
+    """Known regions, with what a step would see of each."""
+
     evidence: np.ndarray
     truth: np.ndarray
     visual: np.ndarray
-    known: int
+    costs: np.ndarray
+    image: np.ndarray
     tables: int
+
+    @classmethod
+    def join(cls, parts: list["_Rows"]) -> "_Rows":
+        *columns, tables = zip(*(attrs.astuple(it, recurse=False) for it in parts))
+        return cls(*map(np.concatenate, columns), tables[0])  # type: ignore[call-arg]
+
+    def learn(self, style: Style, balance: float, chosen: np.ndarray | slice) -> Step:
+        totals = np.bincount(self.truth, self.costs).clip(1e-4 * self.costs.sum())
+        costs = self.costs * totals[self.truth] ** -balance
+        costs = (costs * self.costs.sum() / costs.sum()).astype(np.float32)
+        return learn_step(
+            self.evidence[chosen], self.truth[chosen], costs[chosen], self.tables, style
+        )
+
+    def cross_validate(
+        self, folds: np.ndarray, style: Style, balance: float
+    ) -> tuple[float, list[Step]]:
+        """The gain on held-out folds, and the step that was fitted without each."""
+        others = [folds != fold for fold in range(_FOLDS)]
+        fitted = list(core.parallel_map(partial(self.learn, style, balance), others))
+        refined = np.empty_like(self.truth)
+        for step, used in zip(fitted, others):
+            refined[~used] = step.logits(self.evidence[~used]).argmax(axis=1)
+        return self.assured_gain(refined, by_class=balance > 0), fitted
+
+    def assured_gain(self, refined: np.ndarray, by_class: bool) -> float:
+        """The gain in accuracy, less its standard error over images.
+
+        If rare classes matter, it is 0 unless mIoU holds too.
+        """
+        change = (refined == self.truth) * 1.0 - (self.visual == self.truth)
+        changes = np.bincount(self.image, self.costs * change)
+        gain = changes.sum() - changes.std(ddof=1) * np.sqrt(len(changes))
+        return 0.0 if by_class and self._miou(refined) < self._miou(self.visual) else float(gain)
+
+    def _miou(self, labels: np.ndarray) -> float:
+        classes = self.evidence.shape[2]
+        confusion = np.zeros((classes, classes + 1))
+        np.add.at(confusion, (self.truth, labels), self.costs)
+        return float(core.ious(confusion)[confusion.any(axis=1)].mean())
 
 
 @attrs.frozen(eq=False)
 class _Images:
     """The scenes that training uses, by reference, so that none stays in memory."""
 
-    places: list[tuple[Sequence[core.LabelledScene], int]]
-    groups: np.ndarray
+    places: list[tuple[Scenes, int]]
+    groups: np.ndarray  # numbered in order of appearance
+    sizes: np.ndarray  # regions
 
     @classmethod
-    def choose(
-        cls, sets: Sequence[Sequence[core.LabelledScene]], rng: np.random.Generator
-    ) -> "_Images":
+    def choose(cls, sets: Sequence[Scenes], seed: int) -> "_Images":
         everything = [(scenes, index) for scenes in sets for index in range(len(scenes))]
-        places, groups, regions = [], [], 0
+        places, groups, sizes, total = [], [], [], 0
         numbers: dict[object, int] = {}
-        for position in rng.permutation(len(everything))[:_MOST_IMAGES]:
+        for position in np.random.default_rng(seed).permutation(len(everything)):
             scenes, index = everything[position]
             scene = scenes[index]
-            if (scene.truth >= 0).any() and regions < _MOST_REGIONS:
+            if (scene.truth >= 0).any():
                 places.append((scenes, index))
                 groups.append(numbers.setdefault(scene.group or position, len(numbers)))
-                regions += len(scene.truth)
-        return cls(places, np.array(groups))
+                sizes.append(len(scene.truth))
+                total += len(scene.truth)
+                scene.scores  # noqa: B018 - read here, so a held-out classifier trains on all cores
+            if total >= _MOST_REGIONS:
+                break
+        return cls(places, np.array(groups), np.array(sizes))
 
-    def scene(self, index: int) -> core.LabelledScene:
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: int) -> core.LabelledScene:
         scenes, position = self.places[index]
         return scenes[position]
 
 
-def _learn_appearance(crf: Crf, images: _Images) -> None:
+def _learn_likeness(crf: Crf, images: _Images) -> None:
     """The features' scale, and two distances that count as alike."""
-    scenes, looks = [], []
-    for index in range(min(len(images.groups), 100)):
-        scenes.append(images.scene(index))
-        looks.append(np.asarray(appearance(scenes[-1]), np.float32))
-        if sum(map(len, looks)) > 100_000 or sum(it.size for it in looks) > 20_000_000:
-            break
-    crf.scaling = core.Scaling.learn(np.concatenate(looks))
-    graphs = map(graph_of, scenes)
-    squares = [
-        distances(it.offsets, it.sources, crf.scaling.apply(look))
-        for it, look in zip(graphs, looks)
+    scenes = [
+        images[index] for index in range(min(len(images), 200, 1 + 60_000 // images.sizes.max()))
     ]
-    crf.bandwidths = np.float32(
-        np.quantile(np.concatenate([*squares, [1.0]]), T["quantiles"]) + 1e-6
+    crf.scaling = core.Scaling.learn(
+        np.concatenate([appearance(it) for it in scenes], dtype=np.float32)
     )
+    distances = [graph_of(it, crf.scaling, np.ones(2, np.float32)).distances for it in scenes]
+    quantiles = np.quantile(np.concatenate([*distances, np.ones(1)]), _ALIKE)
+    crf.bandwidths = (quantiles + 1e-6).astype(np.float32)
 
 
-def _learn_gist(crf: Crf, images: _Images) -> Sequence[np.ndarray | None]:
-    """Each image's expected classes, as predicted without it."""
-    if isinstance(images.scene(0).features, core.TokenFeatures):  # tokens already see the image
-        crf.gist = None
-        return [None] * len(images.groups)
-
-    def example(index: int) -> tuple[np.ndarray, np.ndarray]:
-        scene = images.scene(index)
-        counts = np.bincount(scene.truth[scene.truth >= 0], minlength=scene.class_count)
-        return describe(scene, crf.scaling), np.sqrt(counts / counts.sum())
-
-    examples, shares = map(np.array, zip(*core.parallel_map(example, range(len(images.groups)))))
-    crf.gist, priors = Gist.learn(examples, shares, images.groups)
-    return list(priors)
-
-
-def _learn_without(
-    evidence: np.ndarray,
-    truth: np.ndarray,
-    costs: np.ndarray,
-    tables: int,
-    folds: np.ndarray,
-    fold: int,
-) -> Step:
-    rows = folds != fold
-    return Step.learn(evidence[rows], truth[rows], costs[rows], tables)
-
-
-def _assured_gain(
-    truth: np.ndarray, visual: np.ndarray, refined: np.ndarray, costs: np.ndarray, image: np.ndarray
-) -> float:
-    """The held-out gain in accuracy less its standard error over images; 0 if mIoU falls."""
-    changes = np.bincount(image, costs * ((refined == truth) * 1.0 - (visual == truth)))
-    gain = (changes.sum() - T["z"] * changes.std(ddof=1) * np.sqrt(len(changes))) / costs.sum()
-    return float(gain) if _miou(truth, refined, costs) >= _miou(truth, visual, costs) else 0.0
-
-
-def _miou(truth: np.ndarray, labels: np.ndarray, costs: np.ndarray) -> float:
-    size = max(truth.max(), labels.max()) + 1
-    hits, actual = (
-        np.bincount(truth, costs * (truth == labels), size),
-        np.bincount(truth, costs, size),
+def _learn_surroundings(crf: Crf, images: _Images) -> Sequence[np.ndarray | None]:
+    """What each scene's surroundings suggest, as learned without its group."""
+    if images.sizes.mean() >= _FINE_CELLS or isinstance(images[0].features, core.TokenFeatures):
+        crf.surroundings = None
+        return [None] * len(images)
+    # Whole groups, so that no near copy of an example is predicted by it.
+    affordable = np.cumsum(np.bincount(images.groups, images.sizes)) <= _KERNEL_REGIONS
+    chosen = np.flatnonzero(affordable[images.groups] | (images.groups < 2))
+    chosen = chosen[np.cumsum(images.sizes[chosen]) <= 1.2 * _KERNEL_REGIONS]
+    surroundings, held_out = Surroundings.learn(
+        [images[it] for it in chosen], images.groups[chosen], crf.scaling
     )
-    union = actual + np.bincount(labels, costs, size) - hits
-    return float(np.mean(hits[actual > 0] / union[actual > 0]))
+    crf.surroundings, known = surroundings, dict(zip(chosen.tolist(), held_out))
+
+    def suggest(index: int) -> np.ndarray:
+        return known[index] if index in known else surroundings.predict(images[index], crf.scaling)
+
+    return list(core.parallel_map(suggest, range(len(images))))

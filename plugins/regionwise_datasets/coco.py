@@ -162,7 +162,6 @@ def _usable(segmentation: Any, skipped: Counter[str]) -> Any:
 @core.cached
 def _rasterise(encoded: str, shape: tuple[int, int], file: str) -> core.Runs:
     with core.reading(f"its annotation in {file}", "COCO"):
-        drawn = [
-            (key, partial(core.decode_segmentation, it, shape)) for key, it in json.loads(encoded)
-        ]
-        return shapes.paint_smaller_on_top(shape, drawn)
+        drawn = ((key, core.decode_segmentation(it, shape)) for key, it in json.loads(encoded))
+        keys = core.paint_smaller_on_top(shapes.checked_shape(shape), drawn, shapes.UNPAINTED)
+        return core.Runs.encode(keys)

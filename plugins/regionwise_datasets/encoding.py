@@ -1,15 +1,12 @@
 """Deciding, once for a whole data set, whether its masks hold ids or colours."""
 
-from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
 import numpy as np
 
 import core
-from regionwise_datasets.class_tables import Row, numbered, parse_colour
-from regionwise_datasets.findings import Findings
+from regionwise_datasets.class_tables import Row
 
 GREY = 0x010101
 VOC_BORDER = 0xE0E0C0

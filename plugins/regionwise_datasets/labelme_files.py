@@ -118,7 +118,9 @@ def _mask_file(annotation: Path, name: str) -> Path:
 def rasterise(found: list[Shape], keys: list[int], shape: tuple[int, int], file: str) -> core.Runs:
     """As labelme does: in file order, with Pillow, outlines included."""
     with core.reading(file, "labelme"):
-        image = Image.fromarray(shapes.blank(shape)).copy()
+        image = Image.fromarray(
+            np.full(shapes.checked_shape(shape), shapes.UNPAINTED, np.int32)
+        ).copy()
         draw = ImageDraw.Draw(image)
         for it, key in zip(found, keys):
             if it.mask is not None:

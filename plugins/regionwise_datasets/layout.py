@@ -165,7 +165,13 @@ def assign_parts(paths: Sequence[Path], root: Path, findings: Findings) -> list[
 
 
 def _lists(root: Path) -> list[Path]:
-    for pattern in ("ImageSets/Segmentation/*", "*/ImageSets/Segmentation/*", "*", "*/*"):
+    for pattern in (
+        "ImageSets/Segmentation/*",
+        "*/ImageSets/Segmentation/*",
+        "*/*/ImageSets/Segmentation/*",
+        "*",
+        "*/*",
+    ):
         files = [it for it in sorted(root.glob(pattern)) if it.suffix.lower() == ".txt"]
         if lists := [it for it in files if it.stem.casefold() in _PARTS]:
             return lists

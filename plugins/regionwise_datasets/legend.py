@@ -9,8 +9,8 @@ import numpy as np
 
 import core
 from regionwise_datasets.class_tables import Row, numbered, parse_colour
-from regionwise_datasets.findings import Findings
 from regionwise_datasets.encoding import GREY, VOC_BORDER, Summary
+from regionwise_datasets.findings import Findings
 
 _STRAY_PIXELS, _STRAY_SHARE = 16, 0.0005  # unknown values up to either are void, not an error
 _BLENDED = (

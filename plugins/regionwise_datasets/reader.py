@@ -1,7 +1,7 @@
 """What every reader does once it has found its files: ids, parts, frames and the class list."""
 
 import difflib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,7 @@ class Reader:
         if not entries and not any(it.severity == "error" for it in findings.problems):
             remedy = "docs/data.md shows the layouts that each reader takes."
             findings.error("no images", root, "holds no photo with labels in this format.", remedy)
-        classes, positions = self._final_classes(listing.classes, findings)
+        classes, positions = self._final_classes(listing.classes)
         keys = np.array(sorted(positions), np.int64)
         table = np.array([*(positions[key] for key in keys), -1], np.int32)
         paths = [entry.path for entry in entries]
@@ -88,7 +88,7 @@ class Reader:
         return core.Samples(samples, classes, self.title(root), findings.notes, findings.problems)
 
     def _final_classes(
-        self, by_key: dict[int, core.Class], findings: Findings
+        self, by_key: dict[int, core.Class]
     ) -> tuple[list[core.Class], dict[int, int]]:
         """The class list after renaming, merging and ignoring, and each key's position in it."""
         known = {it.name for it in by_key.values()}
@@ -105,20 +105,6 @@ class Reader:
             name = self.rename.get(it.name, it.name)
             if name.casefold() not in VOID_NAMES and not {name, it.name} & set(self.ignore):
                 names[key] = classes.setdefault(name, attrs.evolve(it, name=name)).name
-        spellings = defaultdict(list)
-        for name in classes:
-            spellings[" ".join(name.casefold().split())].append(name)
-        for first, *others in spellings.values():
-            for other in others:
-                message = (
-                    f"'{first}' and '{other}' are separate classes that differ only in spelling."
-                )
-                findings.notice(
-                    "similar class names",
-                    "",
-                    message,
-                    f"To merge them: 'dataset.rename={{{other}:{first}}}'.",
-                )
         ordered = sorted(classes.values(), key=lambda it: it.id)
         position = {it.name: index for index, it in enumerate(ordered)}
         return ordered, {key: position[name] for key, name in names.items()}

@@ -1,7 +1,6 @@
 """What the vector formats share: unpainted pixels, skipped shapes and the order of painting."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -59,25 +58,9 @@ def has_area(points: np.ndarray) -> bool:
     return len(points) >= 3 and np.linalg.matrix_rank(points - points[0]) == 2
 
 
-def blank(shape: Sequence[int]) -> np.ndarray:
+def checked_shape(shape: tuple[int, int]) -> tuple[int, int]:
     if min(shape) < 1 or shape[0] * shape[1] > core.MAX_PIXELS:
         raise ValueError(
             f"its size {shape[1]}x{shape[0]} is outside 1 to {core.MAX_PIXELS:,} pixels"
         )
-    return np.full(shape, UNPAINTED, np.int32)
-
-
-def paint_smaller_on_top(
-    shape: Sequence[int], shapes: Sequence[tuple[int, Callable[[], np.ndarray]]]
-) -> core.Runs:
-    """Each shape is a key and a function for its boolean mask; only one mask is in memory at once."""
-    keys = blank(shape)
-    smallest = np.full(shape, np.iinfo(np.int32).max, np.int32)
-    for key, draw in shapes:
-        covered = draw()
-        rows = np.flatnonzero(covered.any(axis=1))
-        band = slice(rows[0], rows[-1] + 1) if len(rows) else slice(0)
-        area = np.count_nonzero(covered[band])
-        on_top = covered[band] & (smallest[band] >= area)
-        keys[band][on_top], smallest[band][on_top] = key, area
-    return core.Runs.encode(keys)
+    return shape

@@ -121,6 +121,5 @@ def _rasterise(file: Path, photo: Path) -> core.Runs:
         corners = (points * shape[::-1]).astype(np.int32)
         return cv2.fillPoly(np.zeros(shape, np.uint8), [corners], (1,)).view(bool)
 
-    return shapes.paint_smaller_on_top(
-        shape, [(key, partial(draw, it)) for key, it in _read_labels(file)[0]]
-    )
+    drawn = ((key, draw(points)) for key, points in _read_labels(file)[0])
+    return core.Runs.encode(core.paint_smaller_on_top(shape, drawn, shapes.UNPAINTED))

@@ -14,6 +14,8 @@ from regionwise_ga.networks import Networks, score_levels
 _QUANTILE_ENTRIES = 2_000_000  # pairs x networks from which the levels of Y are cut
 _COUNTED_ENTRIES = 2_000_000_000
 _FOLDS = 3
+# Imaginary samples that one unit of smoothing adds to each table.
+_VISUAL_SAMPLES, _SPATIAL_SAMPLES, _PRIOR_SAMPLES = 12, 10, 0.1
 
 
 def train(
@@ -77,7 +79,7 @@ def _visual_tables(
     )
     # A rare class leans on what all classes say about high and low scores.
     pooled = counts.sum(axis=1, keepdims=True) + 0.5
-    counts += VISUAL * smoothing * pooled / pooled.sum(axis=2, keepdims=True)
+    counts += _VISUAL_SAMPLES * smoothing * pooled / pooled.sum(axis=2, keepdims=True)
     false, true = counts / counts.sum(axis=2, keepdims=True)
     return edges, true / false
 
@@ -91,13 +93,10 @@ def _spatial_table(
     cases = np.stack([both.sum() - first - second - both, second, first, both], axis=2).reshape(
         -1, 4
     )
-    prior = BOTH * cases + counts.sum(axis=1) + PRIOR * smoothing
+    prior = cases + counts.sum(axis=1) + _PRIOR_SAMPLES * smoothing
     pooled = counts.sum(axis=0) + 1
-    likelihood = counts + SPATIAL * smoothing * pooled / pooled.sum(axis=0)
+    likelihood = counts + _SPATIAL_SAMPLES * smoothing * pooled / pooled.sum(axis=0)
     return prior[:, None] * likelihood / likelihood.sum(axis=1, keepdims=True)
-
-
-VISUAL, BOTH, PRIOR, SPATIAL = 5, 1, 0.1, 20
 
 
 @core.kernel

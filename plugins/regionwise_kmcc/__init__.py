@@ -12,17 +12,17 @@ class Kmcc:
 
     reduction: int | None = attrs.field(default=None, validator=optional(ge(1)))  # null: by size
     working_pixels: int = attrs.field(default=20_000, validator=ge(64))  # of the reduced image
-    block: int = attrs.field(default=4, validator=ge(2))  # side of blocks and texture windows
-    texture_weight: float = attrs.field(default=1.0, validator=ge(0))
-    spatial_weight: float = attrs.field(default=0.4, validator=ge(0))
+    block: int = attrs.field(default=6, validator=ge(2))  # side of blocks and texture windows
+    texture_weight: float = attrs.field(default=2.0, validator=ge(0))
+    spatial_weight: float = attrs.field(default=0.2, validator=ge(0))
     seed_distance: float = attrs.field(default=0.4, validator=gt(0))  # of the largest distance
     filter_share: float = 0.65  # of the strongest texture, from which colour is smoothed
     filter_floor: float = 14.0
     merge_distances: tuple[float, float, float] = (7.5, 10.0, 15.0)  # low to high contrast
     contrast_levels: tuple[float, float] = (25.0, 75.0)
-    min_area: float = attrs.field(default=0.005, validator=[gt(0), lt(1)])  # of the image
+    min_area: float = attrs.field(default=0.009, validator=[gt(0), lt(1)])  # of the image
     tolerance: float = 1.0  # stop when no centre moves further
-    passes: int = attrs.field(default=20, validator=ge(1))
+    passes: int = attrs.field(default=12, validator=ge(1))
 
     def segment(self, photo: core.Photo) -> core.Regions:
         from regionwise_kmcc.segmentation import segment

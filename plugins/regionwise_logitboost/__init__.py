@@ -16,9 +16,9 @@ _BOOSTERS = 4  # the classes are dealt to this many, which train side by side
 class LogitBoost:
     """Boosted regression trees, one against all, from xgboost."""
 
-    rounds: int = attrs.field(default=200, validator=ge(1))
+    rounds: int = attrs.field(default=160, validator=ge(1))
     depth: int = attrs.field(default=3, validator=ge(1))
-    rate: float = attrs.field(default=0.1, validator=gt(0))
+    rate: float = attrs.field(default=0.12, validator=gt(0))
     columns: float = attrs.field(default=0.1, validator=[gt(0), le(1)])  # share that a tree sees
     seed: int = 0
     boosters: list[np.ndarray] = attrs.field(factory=list, init=False, repr=False)  # UBJSON bytes

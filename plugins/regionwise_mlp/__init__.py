@@ -15,7 +15,7 @@ class Mlp:
 
     hidden: int = attrs.field(default=256, validator=ge(1))
     epochs: float = attrs.field(default=4.0, validator=gt(0))
-    steps: tuple[int, int] = (400, 2000)  # the fewest and the most, whatever the epochs ask
+    steps: tuple[int, int] = (300, 1500)  # the fewest and the most, whatever the epochs ask
     rate: float = attrs.field(default=3e-3, validator=gt(0))
     decay: float = attrs.field(default=0.3, validator=ge(0))
     dropout: float = attrs.field(default=0.15, validator=[ge(0), lt(1)])  # of the inputs

@@ -9,15 +9,20 @@ import core
 from regionwise_rf import RandomForest, Trees
 
 
+def new_forest(options: RandomForest, label: int, rows: int) -> RandomForestClassifier:
+    return RandomForestClassifier(
+        options.trees,
+        criterion="entropy",
+        class_weight="balanced",
+        min_samples_leaf=options.leaf,
+        max_samples=options.rows if options.rows < rows else None,
+        random_state=options.seed + label,
+    )
+
+
 def grow(features: np.ndarray, labels: np.ndarray, options: RandomForest) -> Trees:
     def forest(label: int) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        model = RandomForestClassifier(
-            options.trees,
-            criterion="entropy",
-            min_samples_leaf=options.leaf,
-            max_samples=options.rows if options.rows < len(labels) else None,
-            random_state=options.seed + label,
-        ).fit(features, labels == label)
+        model = new_forest(options, label, len(labels)).fit(features, labels == label)
         return [_nodes(tree.tree_, model.classes_) for tree in model.estimators_]
 
     forests = core.parallel_map(forest, range(labels.max() + 1), "rf")

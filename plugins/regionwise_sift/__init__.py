@@ -15,7 +15,7 @@ class Sift:
     """A histogram of visual words, from descriptors at detected keypoints and on a grid."""
 
     words: int = attrs.field(default=300, validator=ge(2))
-    step: int = attrs.field(default=5, validator=ge(1))  # of the grid, in pixels
+    step: int = attrs.field(default=4, validator=ge(1))  # of the grid, in pixels
     sizes: tuple[float, ...] = attrs.field(  # of the grid's keypoints, which take them in turn
         default=(2.0, 4.0), validator=deep_iterable(gt(0), min_len(1))
     )

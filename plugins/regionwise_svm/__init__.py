@@ -16,7 +16,7 @@ class Svm:
     """RBF support vector machines, one against all, with a sigmoid on the margin."""
 
     c: float = attrs.field(default=4.0, validator=gt(0))
-    gamma: float = attrs.field(default=1.0, validator=gt(0))  # over the mean squared distance
+    gamma: float = attrs.field(default=1.8, validator=gt(0))  # over the mean squared distance
     slope: float = attrs.field(default=3.0, validator=gt(0))  # the paper's eta
     exact_rows: int = attrs.field(default=5_000, validator=ge(1))  # more use Nystroem's method
     landmarks: int = attrs.field(default=1_000, validator=ge(1))

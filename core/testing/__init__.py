@@ -1,0 +1,41 @@
+"""The promises of each interface, as tests. In a test file, one line is enough:
+
+test_mine = core.testing.conformance("refiner", "mine", alpha=0.3)
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from core.testing.checks import CHECKS
+from core.testing.fixtures import scenes
+
+__all__ = ["CHECKS", "conformance", "run_check", "scenes"]
+
+
+def conformance(group: str, component: Any, /, **parameters: Any) -> Callable[[str], None]:
+    """A pytest function with a case for each check. `component` is a name or an attrs class."""
+    import pytest
+
+    @pytest.mark.parametrize("check", list(CHECKS))
+    def test(check: str) -> None:
+        run_check(check, group, component, **parameters)
+
+    return test
+
+
+def run_check(check: str, group: str, component: Any, /, **parameters: Any) -> None:
+    """Raise an AssertionError if the component breaks the promise that `check` names."""
+    from core.components.part import Part
+    from core.components.registry import create
+    from core.errors import RegionwiseError
+
+    def make() -> Part:
+        named = isinstance(component, str)
+        return Part.of(
+            group, create(group, component, **parameters) if named else component(**parameters)
+        )
+
+    try:
+        CHECKS[check](make)
+    except RegionwiseError as error:
+        raise AssertionError(f"{check}: {error}") from error

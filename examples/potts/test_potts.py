@@ -1,0 +1,3 @@
+import core.testing
+
+test_potts = core.testing.conformance("refiner", "potts")

@@ -1,0 +1,158 @@
+"""The public data sets, their downloads, and real exports."""
+
+import hashlib
+import io
+import tarfile
+import threading
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import core
+from core.pipeline.splits import make_split
+from helpers import write
+from regionwise_datasets import Msrc, Voc2010
+from regionwise_datasets.download import fetch
+
+
+def read(shared, name, root, **parameters):
+    return core.check(
+        core.create("dataset", name, root=shared / "data" / root, **parameters)
+    ).require_usable()
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "parts"),
+    [("msrc", 21, [276, 59, 256]), ("camvid", 11, [367, 101, 233]), ("facade", 8, [100, 0, 150])],
+)
+def test_the_presets_read_their_sets(shared, name, classes, parts):
+    samples = read(shared, name, name)
+    assert len(samples.classes) == classes
+    assert [sum(it.part == part for it in samples) for part in ("train", "val", "test")] == parts
+    split = make_split(samples, "paper", 0)
+    sides = [{it.group for it in part} for part in (split.context, split.tuning, split.test)]
+    assert sum(map(len, sides)) == len(set.union(*sides))
+    assert len(split.test) == pytest.approx(len(samples) / 2, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "root", "parameters", "count", "present"),
+    [
+        ("msrc", "msrc-original", {}, 3, "tree"),
+        ("folder", "roboflow", {}, 9, "Grass"),
+        ("voc", "voc", {}, 2, "aeroplane"),
+        ("voc2010", "voc", {}, 2, "aeroplane"),
+        ("yolo", "coco-yolo/YOLOv8", {}, 2, "sports ball"),
+        ("coco", "coco-yolo", {"annotations": "COCO/instances.json"}, 2, "elephant"),
+        ("labelme", "labelme-json/primitives", {}, 1, "octagon"),
+        ("labelme", "labelme-json/tutorial", {}, 1, "shelf"),
+        ("labelme", "labelme-xml", {}, 1, "license plate"),
+    ],
+)
+def test_real_exports(shared, name, root, parameters, count, present):
+    samples = read(shared, name, f"formats/{root}", **parameters)
+    assert len(samples) == count
+    assert present in {
+        samples.classes[k].name for it in samples for k in np.unique(it.truth) if k >= 0
+    }
+
+
+def names(samples):
+    table = np.array([*(it.name.strip("_") for it in samples.classes), "void"])
+    return np.concatenate(
+        [table[it.truth].ravel() for it in sorted(samples, key=lambda it: it.photo.id)]
+    )
+
+
+def test_formats_agree_on_real_annotations(shared):
+    base = "formats/labelme-json/semantic_segmentation"
+    drawn_by_labelme = names(read(shared, "voc", f"{base}/data_dataset_voc"))
+    assert (
+        names(read(shared, "labelme", f"{base}/data_annotated")) == drawn_by_labelme
+    ).mean() > 0.999
+    coco = read(shared, "coco", "formats/coco-yolo", annotations="COCO/instances.json")
+    assert (names(read(shared, "yolo", "formats/coco-yolo/YOLOv8")) == names(coco)).mean() > 0.99
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Publishes bytes on loopback, and returns {address: checksum}."""
+    monkeypatch.setenv("REGIONWISE_DATA", str(tmp_path / "home/data"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "www")
+    )
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+
+    def publish(name, members):
+        data = io.BytesIO()
+        with (
+            zipfile.ZipFile(data, "w")
+            if name.endswith("zip")
+            else tarfile.open(None, "w", data) as archive
+        ):
+            for path, content in members.items():
+                if name.endswith("zip"):
+                    archive.writestr(path, content)
+                else:
+                    member = tarfile.TarInfo(path)
+                    member.size = len(content)
+                    archive.addfile(member, io.BytesIO(content))
+        write(tmp_path / "www" / name, data.getvalue())
+        return {
+            f"http://127.0.0.1:{server.server_port}/{name}": hashlib.md5(
+                data.getvalue()
+            ).hexdigest()
+        }
+
+    yield publish
+    server.shutdown()
+    server.server_close()
+
+
+def flat(colour, kind):
+    return core.encoded(Image.new("RGB", (8, 6), colour), kind)
+
+
+def test_msrc_downloads_once(serve, monkeypatch):
+    images = {
+        "MSRC/Images/1_1_s.bmp": flat("red", "BMP"),
+        "MSRC/GroundTruth/1_1_s_GT.bmp": flat((0, 0, 128), "BMP"),
+    }
+    monkeypatch.setattr(
+        Msrc, "archives", serve("a.zip", images) | serve("b.zip", {"Test.txt": b"1_1_s.bmp\r\n"})
+    )
+    for _ in range(2):
+        samples = Msrc().samples()
+        assert (samples[0].part, samples.classes[samples[0].truth[0, 0]].name) == ("test", "cow")
+        Path("www/a.zip").unlink(missing_ok=True)
+
+
+def test_voc2010_downloads_and_has_background_unknown(serve, monkeypatch):
+    files = {
+        "VOCdevkit/VOC2010/JPEGImages/a.jpg": flat("red", "JPEG"),
+        "VOCdevkit/VOC2010/SegmentationClass/a.png": flat("black", "PNG"),
+        "VOCdevkit/VOC2010/ImageSets/Segmentation/val.txt": b"a\n",
+    }
+    monkeypatch.setattr(Voc2010, "archives", serve("a.tar", files))
+    samples = Voc2010().samples()
+    assert (len(samples.classes), samples[0].part, samples[0].truth.max()) == (20, "val", -1)
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.tar"])
+def test_a_bad_download_leaves_nothing_and_names_the_way_out(serve, name):
+    (address,) = serve(name, {"fine": b"1"})
+    failures = [
+        {address: "0" * 32},
+        {f"{address}x": ""},
+        serve(f"b{name}", {"../../../escaped": b"1"}),
+    ]
+    for archives in failures:
+        with pytest.raises(core.DataError, match=r"dataset\.root"):
+            fetch("set", archives)
+    assert not [it for it in Path().rglob("*") if it.name in ("escaped", "set")]
