@@ -36,7 +36,7 @@ class Field:
         if suggested is not None:
             suggested = suggested.clip(0, 1)
             fixed += [
-                ("appearance", it)
+                ("surroundings", it)
                 for it in (
                     4 * suggested,
                     np.log(suggested + 0.03),

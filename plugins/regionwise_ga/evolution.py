@@ -6,7 +6,8 @@ import core
 from core import value_of
 from regionwise_ga import GeneticAlgorithm
 
-_CLIMBED_RANDOM = 8
+_CLIMBED_RANDOM = 48
+_MOST_RENAMINGS = 256
 
 
 def constant_labellings(regions: int, classes: int) -> np.ndarray:
@@ -36,9 +37,19 @@ def search(problem: core.PairwiseProblem, options: GeneticAlgorithm) -> core.Sol
         options.tournament,
         options.diversity,
     )
-    return (
-        core.icm(merged, best) if options.local_search else core.Solution(best, merged.value(best))
-    )
+    return _polished(merged, best) if options.local_search else core.Solution(best, merged.value(best))
+
+
+def _polished(problem: core.PairwiseProblem, labels: np.ndarray) -> core.Solution:
+    """Hill-climb, also by renaming a whole class: a move that single genes cannot make in turn."""
+    best, classes = core.icm(problem, labels), np.arange(problem.unary.shape[1])
+    while True:
+        members = best.labels == np.unique(best.labels)[:, None, None]
+        renamed = np.where(members, classes[:, None], best.labels).reshape(-1, len(labels))
+        found = core.icm(problem, renamed[:: len(renamed) // _MOST_RENAMINGS + 1])
+        if found.value <= best.value:
+            return best
+        best = found
 
 
 @core.kernel
