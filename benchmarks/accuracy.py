@@ -11,25 +11,46 @@ import core
 from benchmarks.common import dataset, show
 
 SETS = ("msrc", "camvid", "facade")
-_HEADER = ["set", "method", "pixel accuracy", "class accuracy", "mIoU", "mIoU due to context", "region accuracy due to context"]
+_HEADER = [
+    "set",
+    "method",
+    "pixel accuracy",
+    "class accuracy",
+    "mIoU",
+    "mIoU due to context",
+    "region accuracy due to context",
+]
 
 
 def _row(name: str, method: str, result: core.Evaluation) -> list[Any]:
     refined = [100 * result.refined[it] for it in ("pixel_accuracy", "class_accuracy", "miou")]
-    return [name, method, *refined, refined[2] - 100 * result.visual["miou"], 100 * result.gain.value]
+    return [
+        name,
+        method,
+        *refined,
+        refined[2] - 100 * result.visual["miou"],
+        100 * result.gain.value,
+    ]
 
 
 def presets(data: Path) -> None:
     for name in SETS:
         checked = dataset(data, name)
-        rows = [_row(name, it, core.evaluate(core.Pipeline(preset=it), checked, split="official")) for it in ("fast", "accurate")]
+        rows = [
+            _row(name, it, core.evaluate(core.Pipeline(preset=it), checked, split="official"))
+            for it in ("fast", "accurate")
+        ]
         show("Presets", _HEADER, rows)
 
 
 def curves(data: Path) -> None:
     for name in SETS:
-        evaluate = partial(core.evaluate, core.Pipeline(preset="accurate"), dataset(data, name), split="official")
-        rows = [_row(name, f"{count} images", evaluate(train_images=count)) for count in (10, 20, 50)]
+        evaluate = partial(
+            core.evaluate, core.Pipeline(preset="accurate"), dataset(data, name), split="official"
+        )
+        rows = [
+            _row(name, f"{count} images", evaluate(train_images=count)) for count in (10, 20, 50)
+        ]
         show("The accurate preset with few training images", _HEADER, rows)
 
 
@@ -43,17 +64,31 @@ def peers(data: Path) -> None:
         samples = dataset(data, name).samples
         classes, test = len(samples.classes), [it for it in samples if it.part == "test"]
         probe = Probe([it for it in samples if it.part != "test"], classes)
-        methods = {"linear probe": lambda _, logits: logits.numpy().argmax(axis=0), "probe, then DenseCRF": dense_crf}
+        methods = {
+            "linear probe": lambda _, logits: logits.numpy().argmax(axis=0),
+            "probe, then DenseCRF": dense_crf,
+        }
 
-        def confusion(label: Callable[..., np.ndarray], sample: core.Sample, probe: Probe = probe, classes: int = classes) -> np.ndarray:
+        def confusion(
+            label: Callable[..., np.ndarray],
+            sample: core.Sample,
+            probe: Probe = probe,
+            classes: int = classes,
+        ) -> np.ndarray:
             truth = sample.truth
-            labels = label(sample.photo.pixels, probe.logits(onnx_tokens(sample.photo), truth.shape))
+            labels = label(
+                sample.photo.pixels, probe.logits(onnx_tokens(sample.photo), truth.shape)
+            )
             codes = (truth * (classes + 1) + labels)[truth >= 0]
             return np.bincount(codes, minlength=classes * (classes + 1)).reshape(classes, -1)
 
         rows = []
         for method, label in methods.items():
             total = np.sum(list(core.parallel_map(partial(confusion, label), test)), axis=0)
-            scores = total.trace() / total.sum(), np.nanmean(core.recalls(total)), np.nanmean(core.ious(total))
+            scores = (
+                total.trace() / total.sum(),
+                np.nanmean(core.recalls(total)),
+                np.nanmean(core.ious(total)),
+            )
             rows.append([name, method, *(100 * it for it in scores)])
         show("Peers, trained on the same images", _HEADER[:5], rows)

@@ -25,7 +25,9 @@ class Probe:
     def __init__(self, samples: Sequence[core.Sample], classes: int) -> None:
         """Fit by cross-entropy against each token's share of each class."""
         tokens, shares = [], []
-        for sample, grid in zip(samples, core.parallel_map(onnx_tokens, [it.photo for it in samples])):
+        for sample, grid in zip(
+            samples, core.parallel_map(onnx_tokens, [it.photo for it in samples])
+        ):
             one_hot = torch.from_numpy(sample.truth == np.arange(classes)[:, None, None]).float()
             shares.append(functional.adaptive_avg_pool2d(one_hot, grid.shape[:2]).flatten(1).T)
             tokens.append(torch.from_numpy(grid).flatten(0, 1))
@@ -56,7 +58,9 @@ class Probe:
     def file_to_mask(self, file: Path, out: Path, crf: bool) -> None:
         image = Image.open(file).convert("RGB")
         columns, rows = (round(it * _SIDE / max(image.size) / _PATCH) for it in image.size)
-        resized = np.asarray(image.resize((columns * _PATCH, rows * _PATCH), Image.Resampling.BICUBIC))
+        resized = np.asarray(
+            image.resize((columns * _PATCH, rows * _PATCH), Image.Resampling.BICUBIC)
+        )
         values = np.float32((resized / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225])
         tokens = self.backbone(torch.from_numpy(values).permute(2, 0, 1)[None]).last_hidden_state
         logits = self.logits(tokens[0, 1:].reshape(rows, columns, -1), image.size[::-1])

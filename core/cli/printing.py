@@ -52,13 +52,15 @@ def evaluation_summary(evaluation: Evaluation) -> str:
     lines = [
         " ".join(map(str, evaluation.recipe.parts)),
         *evaluation.labeller.notes,
-        f"{len(split.context)} + {len(split.tuning)} training images, {len(split.test)} held-out test images",
+        f"{len(split.context)} + {len(split.tuning)} training images, {len(split.test)} held-out "
+        "test images",
         "",
         Table("metrics", "", ["%", "visual", "refined", "gain"], rows).text(),
         "",
         f"Context: {gain.verdict} (95% interval {gain.interval} points; "
         f"{tally.total('fixed'):,} labels fixed, {tally.total('broken'):,} broken)",
-        f"Regions: {tally.count('regions').mean():.1f} an image, {tally.unknown_share:.1%} unknown; "
+        f"Regions: {tally.count('regions').mean():.1f} an image, {tally.unknown_share:.1%} "
+        "unknown; "
         f"they allow {tally.best_pixel_accuracy:.1%} pixel accuracy",
     ]
     if found := tally.optimality:

@@ -29,7 +29,7 @@ from core.data.tokens import Features
 @runtime_checkable
 class Dataset(Protocol):
     def samples(self) -> Samples:
-        """List the labelled photos. Report bad files as `problems`, so that all are seen at once."""
+        """List the labelled photos. Report bad files as `problems`, so all are seen at once."""
 
 
 @runtime_checkable
@@ -52,7 +52,7 @@ class Classifier(Protocol):
         """Learn from (M, D) features and (M,) class positions, of which some may never occur."""
 
     def scores(self, features: np.ndarray) -> np.ndarray:
-        """(N, K) in 0..1. Columns after the highest label seen, or all unseen ones, may be absent."""
+        """(N, K) in 0..1. The columns of all unseen classes, or of the last, may be absent."""
 
 
 @runtime_checkable

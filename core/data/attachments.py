@@ -48,8 +48,8 @@ def _matches(photos: Sequence[Photo], folder: Path) -> list[Path | None]:
         endings = _endings(photo.id)
         if isinstance(photo.source, Path):
             endings += _endings(photo.source.with_suffix("").as_posix())
-        ending = max(filter(by_ending.__contains__, endings), key=len, default=None)
-        if ending is None:
+        ending = max((it for it in endings if it in by_ending), key=len, default=())
+        if not ending:
             continue
         paths = sorted(by_ending[ending], key=lambda path: (len(path.parts), path))
         if len(paths) > 1 and len(paths[0].parts) == len(paths[1].parts):

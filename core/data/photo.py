@@ -74,6 +74,10 @@ class Photo:
         return digest(content_key(self.source), self.id, self.attachments)
 
 
+def as_photo(image: Any) -> Photo:
+    return image if isinstance(image, Photo) else Photo(image)
+
+
 def content_key(source: Any) -> Any:
     """What stands for a source in a digest: a function's result, unless it is a partial."""
     return source() if callable(source) and not hasattr(source, "func") else source

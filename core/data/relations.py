@@ -1,5 +1,6 @@
 """How regions lie towards each other."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import attrs
@@ -21,13 +22,17 @@ def _as_degrees(degrees: np.ndarray) -> np.ndarray:
     return read_only(np.ascontiguousarray(degrees, np.float32))
 
 
+def _as_names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(names)
+
+
 @attrs.frozen(eq=False)
 class Relations:
     """An edge list: for `pairs[e] = (n, m)`, n is `names[g]` of m to the degree `degrees[e, g]`."""
 
     pairs: np.ndarray = attrs.field(converter=_as_pairs)  # (E, 2)
     degrees: np.ndarray = attrs.field(converter=_as_degrees)  # (E, G), in 0..1
-    names: tuple[str, ...] = attrs.field(default=DIRECTIONS, converter=tuple)
+    names: tuple[str, ...] = attrs.field(default=DIRECTIONS, converter=_as_names)
 
     def __attrs_post_init__(self) -> None:
         if self.degrees.shape != (len(self.pairs), len(self.names)):

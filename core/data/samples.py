@@ -8,7 +8,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from core.data.photo import Photo, content_key
+from core.data.photo import Photo, as_photo, content_key
 from core.data.runs import Runs
 from core.errors import DataError
 from core.limits import MAX_CLASSES
@@ -58,7 +58,7 @@ class Sample:
     each `stratum` over all sides. `part` is the data set's own split, if it has one.
     """
 
-    photo: Photo = attrs.field(converter=lambda it: it if isinstance(it, Photo) else Photo(it))
+    photo: Photo = attrs.field(converter=as_photo)
     source: Truth = attrs.field(alias="truth", repr=False)
     part: Part | None = attrs.field(
         default=None, validator=attrs.validators.in_([None, "train", "val", "test"])

@@ -3,6 +3,8 @@
 import attrs
 import numpy as np
 
+from core.data.tokens import Features
+
 _FLOOR = 0.5  # of the median deviation, so that a column that hardly varies is not blown up
 
 
@@ -24,5 +26,5 @@ class Scaling:
             features.mean(axis=0, dtype=np.float64).astype(np.float32), factor.astype(np.float32)
         )
 
-    def apply(self, features: np.ndarray) -> np.ndarray:
+    def apply(self, features: Features) -> np.ndarray:
         return (np.asarray(features, np.float32) - self.mean) * self.factor

@@ -28,7 +28,7 @@ class TokenFeatures:
     def sample(
         cls, grid: np.ndarray, positions: np.ndarray, local: np.ndarray, scale: float = 1.0
     ) -> "TokenFeatures":
-        """From a (rows, columns, C) grid of tokens and (N, 2) positions, in tokens from its corner."""
+        """From a (rows, columns, C) grid and (N, 2) positions, in tokens from its corner."""
         steps = np.floor((positions - 0.5) * (WINDOW // 2)).astype(np.int32)
         before, within = np.divmod(steps.T, np.int32(WINDOW // 2))
         rows, columns = (np.clip([at, at + 1], 0, size - 1) for at, size in zip(before, grid.shape))

@@ -18,7 +18,7 @@ def max_paired_regions(class_count: int) -> int:
 
 
 def _floats(array: Any) -> np.ndarray:
-    return np.require(array, np.float64, "CW")
+    return np.require(array, np.float64, ["C", "W"])
 
 
 def _pairs(array: Any) -> np.ndarray:
@@ -112,7 +112,7 @@ class PairwiseProblem:
 
 @kernel
 def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
-    for n, m in pairs:
+    for n, m in pairs:  # noqa: SIM110 - numba compiles no generator
         if n == m or min(n, m) < 0 or max(n, m) >= count:
             return False
     return True

@@ -13,7 +13,7 @@ from core.inference.problem import PairwiseProblem
 
 _ONE_AT_A_TIME = threading.Lock()  # neither library is safe under threads
 _NODE_OPTIONS = {"highs": "mip_max_nodes", "gurobi": "NodeLimit", "scip": "limits/nodes"}
-_HIGHS_OPTIONS = {"mip_rel_gap": 0, "mip_abs_gap": 1e-9, "threads": 1}
+_HIGHS_OPTIONS: dict[str, float] = {"mip_rel_gap": 0, "mip_abs_gap": 1e-9, "threads": 1}
 
 
 @attrs.frozen(eq=False)
@@ -106,7 +106,9 @@ def _with_pyomo(program: Program, solver: str, nodes: int) -> tuple[list[Any] | 
     for constraint in program.constraints(model.x, pyo.quicksum):
         model.rows.add(constraint)
 
-    options = {key: nodes for name, key in _NODE_OPTIONS.items() if name in solver}
+    options: dict[str, float] = {
+        key: nodes for name, key in _NODE_OPTIONS.items() if name in solver
+    }
     options |= _HIGHS_OPTIONS if "highs" in solver else {}
     result = _pyomo_solver(solver).solve(model, load_solutions=False, options=options)
     if not len(result.solution):

@@ -12,7 +12,7 @@ from core.runtime.kernels import kernel
 
 @attrs.frozen(eq=False)
 class ContextStatistics:
-    """Moments of the relations between each ordered pair of classes. Unknown regions are left out."""
+    """Moments of the relations between each ordered pair of classes, over known regions."""
 
     names: tuple[str, ...]  # the G relations
     region_counts: np.ndarray  # (K,)

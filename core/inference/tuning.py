@@ -26,7 +26,7 @@ def tune(
 
     def correct(scene: LabelledScene) -> list[int]:
         label = labeller(scene)
-        return [np.count_nonzero(label(**point) == scene.truth) for point in points]
+        return [int((label(**point) == scene.truth).sum()) for point in points]
 
     totals = np.zeros(len(points))
     for counts in parallel_map(correct, affordable(scenes) if len(points) > 1 else [], "tuning"):
@@ -35,7 +35,7 @@ def tune(
 
 
 def affordable(scenes: Sequence[LabelledScene], budget: int = _TABLE_BUDGET) -> list[LabelledScene]:
-    """Scenes with known regions, drawn in a fixed order until their pairwise tables fill a budget."""
+    """Scenes with known regions, drawn in a fixed order until their tables fill a budget."""
     chosen = []
     for index in np.random.default_rng(0).permutation(len(scenes)):
         scene = scenes[index]

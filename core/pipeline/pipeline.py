@@ -10,7 +10,7 @@ import numpy as np
 
 from core.components.interfaces import Dataset
 from core.data.masks import id_mask
-from core.data.photo import Photo
+from core.data.photo import Photo, as_photo
 from core.data.samples import Class
 from core.data.scene import Labelling, Scene
 from core.errors import ModelError
@@ -84,7 +84,7 @@ class Pipeline:
 
     def label(self, image: Image) -> tuple[Scene, Labelling]:
         """A photo's regions, features and scores, and the refiner's answer."""
-        photo = image if isinstance(image, Photo) else Photo(image)
+        photo = as_photo(image)
         require_attachments(self.labeller.parts, [photo])
         with streaming(self.jobs):
             return self.labeller.label(photo)

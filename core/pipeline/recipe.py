@@ -42,12 +42,12 @@ class Recipe:
     def choose(cls, preset: str | Mapping[str, Any], seed: int, **choices: Any) -> "Recipe":
         """Each stage's choice is a name, a mapping of parameters, an instance, or None."""
         defaults = read_preset(preset) if isinstance(preset, str) else preset
-        parts = [choose(it, choices.get(it), defaults.get(it), seed) for it in registry.STAGES]
+        parts = {it: choose(it, choices.get(it), defaults.get(it), seed) for it in registry.STAGES}
         mirror, refit = (
             bool(defaults.get(key) if choices.get(key) is None else choices[key])
             for key in ("mirror", "refit")
         )
-        return cls(*parts, seed=seed, mirror=mirror, refit=refit)  # type: ignore[misc]
+        return cls(**parts, seed=seed, mirror=mirror, refit=refit)
 
     @property
     def parts(self) -> list[Part]:
@@ -71,15 +71,17 @@ def choose(group: str, choice: Any, default: Any = None, seed: int | None = None
     """Build one component. The default's parameters apply only if it is the one chosen."""
     if not (choice is None or isinstance(choice, str | Mapping)):
         return Part.of(group, choice)
-    values, preset = (
-        {NAME: it} if isinstance(it, str) else dict(it or {}) for it in (choice, default)
-    )
+    values, preset = _as_mapping(choice), _as_mapping(default)
     if values.get(NAME, preset.get(NAME)) == preset.get(NAME):
         values = preset | values
     name = str(values.pop(NAME, None))
     if seed is not None and "seed" in parameters(registry.find(group, name).load()):
         values.setdefault("seed", seed)
     return Part(group, name, registry.create(group, name, **values))
+
+
+def _as_mapping(choice: str | Mapping[str, Any] | None) -> dict[str, Any]:
+    return {NAME: choice} if isinstance(choice, str) else dict(choice or {})
 
 
 def name_of(group: str, choice: Any, preset: str | Mapping[str, Any]) -> str:

@@ -15,7 +15,7 @@ def kernel(function: Function) -> Function:
 
 
 def fast_kernel(function: Function) -> Function:
-    """Like `kernel`, but floats must be finite and may be reordered, so sums and maxima use SIMD."""
+    """Like `kernel`, but floats must be finite and may be reordered, so sums use SIMD."""
     return _compiled(function, fastmath=True)
 
 

@@ -95,7 +95,6 @@ def rebuild_fields(
     return instance
 
 
-@functools.cache
 def _class_name(cls: type) -> str:
     if "<" in cls.__qualname__:
         raise ModelError(f"{cls.__name__} is defined inside a function, so it cannot be stored.")

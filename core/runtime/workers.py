@@ -113,7 +113,7 @@ def _on_threads(
     pool = ThreadPoolExecutor(runtime.jobs, "regionwise")
     try:
         with one_thread_each():
-            yield from _in_order(functools.partial(pool.submit, run), items, _AHEAD * runtime.jobs)
+            yield from _in_order(lambda it: pool.submit(run, it), items, _AHEAD * runtime.jobs)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

@@ -68,7 +68,7 @@ def support_and_confidence(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _problems(scene: core.Scene) -> Callable[[np.ndarray], core.PairwiseProblem]:
-    """Eq. 4 for any constraints T. A pair's relations add up to one table: the optimum is the same."""
+    """Eq. 4 for any constraints T. A pair's relations add up to one table, losing nothing."""
     scores, relations = scene.scores.astype(float), scene.relations
     first, second = relations.pairs.T
     weaker = np.minimum(scores[first, :, None], scores[second, None, :])

@@ -83,7 +83,8 @@ class _Rows:
     @classmethod
     def join(cls, parts: list["_Rows"]) -> "_Rows":
         *columns, tables = zip(*(attrs.astuple(it, recurse=False) for it in parts))
-        return cls(*map(np.concatenate, columns), tables[0])  # type: ignore[call-arg]
+        evidence, truth, visual, costs, image = map(np.concatenate, columns)
+        return cls(evidence, truth, visual, costs, image, tables[0])
 
     def learn(self, style: Style, balance: float, chosen: np.ndarray | slice) -> Step:
         totals = np.bincount(self.truth, self.costs).clip(1e-4 * self.costs.sum())
@@ -178,7 +179,7 @@ def _learn_surroundings(crf: Crf, images: _Images) -> Sequence[np.ndarray | None
     chosen = np.flatnonzero(affordable[images.groups] | (images.groups < 2))
     chosen = chosen[np.cumsum(images.sizes[chosen]) <= 1.2 * _KERNEL_REGIONS]
     surroundings, held_out = Surroundings.learn(
-        [images[it] for it in chosen], images.groups[chosen], crf.scaling
+        [images[it] for it in chosen.tolist()], images.groups[chosen], crf.scaling
     )
     crf.surroundings, known = surroundings, dict(zip(chosen.tolist(), held_out))
 

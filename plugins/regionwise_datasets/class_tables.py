@@ -54,7 +54,8 @@ def find_table(root: Path, given: Path | None) -> tuple[Path | None, list[Row]]:
         for path, rows in tables.items():
             if other := next((it for it in tables if tables[it] != rows), None):
                 raise core.DataError(
-                    f"The class tables {path} and {other} differ. Choose one with dataset.classes=FILE."
+                    f"The class tables {path} and {other} differ. "
+                    "Choose one with dataset.classes=FILE."
                 )
             return path, rows
     return None, []

@@ -58,7 +58,8 @@ class Coco(shapes.ShapeReader):
         documents = {file: it for file, it in findings.read_each(_read, files) if it}
         photo_root = subfolder(root, self.images)
         photos = layout.images_under(photo_root)
-        index, entries, sources = layout.PathIndex(photos), [], {}
+        index, entries = layout.PathIndex(photos), []
+        sources: dict[Path, Path] = {}
         for file, document in documents.items():
             shapes.report_skipped(file, document.skipped, findings)
             folders = file.relative_to(root).parts[:-1] if file.is_relative_to(root) else ()
@@ -108,7 +109,8 @@ def _classes(documents: dict[Path, _Document]) -> dict[int, core.Class]:
         for key, name in document.categories.items():
             if names.setdefault(key, name) != name:
                 raise core.DataError(
-                    f"{file} calls category {key} '{name}', but another file '{names[key]}'. Choose one with dataset.annotations=FILE."
+                    f"{file} calls category {key} '{name}', but another file '{names[key]}'. "
+                    "Choose one with dataset.annotations=FILE."
                 )
     used = set().union(*(document.used for document in documents.values()))
     # Classes of one name merge into the first, and Roboflow repeats a name for an unused parent.

@@ -21,7 +21,7 @@ _VOC_NAMES = (
 
 
 def _void_values(void: Any) -> tuple[str, ...] | None:
-    """One value or a list of them. A colour is `black`, `#rrggbb`, 'r,g,b' or, in a list, [r,g,b]."""
+    """One value or a list. A colour is `black`, `#rrggbb`, 'r,g,b' or, in a list, [r,g,b]."""
     if void is None:
         return None
     items = void if isinstance(void, list | tuple) else [void]

@@ -91,7 +91,8 @@ class LabelMe(shapes.ShapeReader):
         }
         if len(names) > core.MAX_CLASSES:
             raise core.DataError(
-                f"{len(names):,} class names are past the limit of {core.MAX_CLASSES:,}. Set dataset.keep=N."
+                f"{len(names):,} class names are past the limit of {core.MAX_CLASSES:,}. "
+                "Set dataset.keep=N."
             )
         colours = {row.name: row.colour for row in rows}
         return {
@@ -101,7 +102,7 @@ class LabelMe(shapes.ShapeReader):
 
 
 def _photo_path(file: Path, annotation: Annotation, index: layout.PathIndex) -> Path | None:
-    """A photo beside the file and of its name comes first: renaming both leaves the written path stale."""
+    """A namesake beside the file comes first: renaming both leaves the written path stale."""
     written = index.find(f"{file.parent.as_posix()}/{annotation.photo}")
     namesakes = index.find(file.with_suffix("").as_posix() + ".jpg")
     stale = all(it.stem != file.stem for it in written)

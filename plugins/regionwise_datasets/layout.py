@@ -4,16 +4,28 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath, PureWindowsPath
+from typing import Literal
 
 import core
 from regionwise_datasets.findings import Findings
 
-_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+Part = Literal["train", "val", "test"]
+_PARTS: dict[str, Part] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _PARTS |= {"val": "val", "valid": "val", "validation": "val"}
+_PRECEDENCE: tuple[Part, ...] = ("train", "val", "test")
+_PART_WORDS = "|".join(_PARTS)
 _PHOTO_WORDS = "images?|imgs?|photos?|jpegimages|img_dir|leftimg8bit"
-_LABEL_WORDS = "masks?|labels?|annotations?|annot|ann_dir|ground[_ -]?truths?|gt|gtfine|segmentationclass|segmentations?"
-_FOLDER = rf"(?:(?P<before>{'|'.join(_PARTS)}|.+(?=[_ -]))[_ -]?)?(?:%s)(?:[_ -](?P<after>{'|'.join(_PARTS)}))?"
-_ROLE_FOLDER = re.compile(_FOLDER % f"{_PHOTO_WORDS}|(?P<labels>{_LABEL_WORDS})", re.I)
+_LABEL_WORDS = (
+    "masks?|labels?|annotations?|annot|ann_dir|ground[_ -]?truths?|gt|gtfine|"
+    "segmentationclass|segmentations?"
+)
+# A word for a role, perhaps with a part or a name: images, trainannot, site_1_masks, labels_val.
+_ROLE_FOLDER = re.compile(
+    rf"(?:(?P<before>{_PART_WORDS}|.+(?=[_ -]))[_ -]?)?"
+    rf"(?:{_PHOTO_WORDS}|(?P<labels>{_LABEL_WORDS}))"
+    rf"(?:[_ -](?P<after>{_PART_WORDS}))?",
+    re.I,
+)
 _NOT_CLASS_MASKS = re.compile(
     r"segmentationobject.*|.*visuali[sz]ation|instances?([_ -]?(masks?|labels?))?", re.I
 )
@@ -103,9 +115,8 @@ def report_unlabelled(photos: Iterable[Path], findings: Findings) -> None:
 
 
 def _key(path: PurePath, stem: str) -> Key:
-    return tuple(_PARTS.get(it.casefold(), it.casefold()) for it in _folders(path)) + (
-        stem.casefold(),
-    )
+    folders = [_PARTS.get(it.casefold(), it.casefold()) for it in _folders(path)]
+    return (*folders, stem.casefold())
 
 
 def _folders(path: PurePath) -> list[str]:
@@ -117,13 +128,13 @@ def _folders(path: PurePath) -> list[str]:
     return names
 
 
-def part_named(name: str) -> str | None:
+def part_named(name: str) -> Part | None:
     """The part that a name such as `valid`, `train2017` or `instances_val2017` stands for."""
     parts = {_PARTS[word] for word in re.findall("[a-z]+", name.casefold()) if word in _PARTS}
     return parts.pop() if len(parts) == 1 else None
 
 
-def _part_folder(name: str) -> str | None:
+def _part_folder(name: str) -> Part | None:
     return _PARTS.get(re.sub(r"[_ -]?(\d{4}|set|data)$", "", name.casefold()))
 
 
@@ -142,7 +153,7 @@ def short_ids(paths: Sequence[Path]) -> list[str]:
     )
 
 
-def assign_parts(paths: Sequence[Path], root: Path, findings: Findings) -> list[str | None]:
+def assign_parts(paths: Sequence[Path], root: Path, findings: Findings) -> list[Part | None]:
     """From a folder such as `train/`, or else from a list such as `train.txt`."""
     parts = [next(filter(None, map(_part_folder, _folders(path))), None) for path in paths]
     index = PathIndex(paths)
@@ -159,7 +170,7 @@ def assign_parts(paths: Sequence[Path], root: Path, findings: Findings) -> list[
             "List it once.",
         )
     return [
-        part or next((it for it in ("train", "val", "test") if it in listed[path]), None)
+        part or next((it for it in _PRECEDENCE if it in listed[path]), None)
         for part, path in zip(parts, paths)
     ]
 

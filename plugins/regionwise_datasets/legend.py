@@ -30,7 +30,8 @@ class Legend:
 
     def classes(self) -> dict[int, core.Class]:
         pixels: Counter[int] = Counter()
-        solid, palette = set(), {}
+        solid: set[int] = set()
+        palette: dict[int, tuple[int, int]] = {}  # a key's index and colour, in palette PNGs
         for mask in self.masks.values():
             keys = mask.keys(self.reading)
             for key, count in zip(keys.tolist(), mask.pixels.tolist()):
@@ -100,7 +101,8 @@ class Legend:
         if self.reading == "colour":
             if not all(row.colour for row in rows):
                 raise core.DataError(
-                    "The masks are in colour, but the class table gives no colours. Add r,g,b to each row."
+                    "The masks are in colour, but the class table gives no colours. "
+                    "Add r,g,b to each row."
                 )
             indices = [palette.get(self._row_key(row) or 0, (None,))[0] for row in rows]
             if self.rows[0].id is None and None not in indices and len(set(indices)) == len(rows):
@@ -132,7 +134,8 @@ class Legend:
             return {65535} if len(present) > 2 else set()
         if others[-1] >= 128 and len(others) < 16:
             raise core.DataError(
-                "255 in the masks could be void or a class. Set dataset.void=255 or dataset.void=none."
+                "255 in the masks could be void or a class. "
+                "Set dataset.void=255 or dataset.void=none."
             )
         return {255}
 
@@ -157,10 +160,12 @@ class Legend:
         )
         if len(keys) > core.MAX_CLASSES:
             raise core.DataError(
-                f"The masks hold {len(keys):,} values, past the limit of {core.MAX_CLASSES:,} classes. {_BLENDED}"
+                f"The masks hold {len(keys):,} values, past the limit of {core.MAX_CLASSES:,} "
+                f"classes. {_BLENDED}"
             )
         self.findings.notes.append(
-            f"No class table was found, so classes are named by {'colour' if colours else 'id'}. Name them with dataset.classes=FILE."
+            f"No class table was found, so classes are named by {'colour' if colours else 'id'}. "
+            "Name them with dataset.classes=FILE."
         )
         if colours:
             return {

@@ -91,7 +91,7 @@ class Facade(_Public):
 
 @attrs.frozen(kw_only=True)
 class Voc2010(_Public):
-    """PASCAL VOC2010, the paper's D5, with background as unknown. Downloaded if no root is given."""
+    """PASCAL VOC2010, the paper's D5, with background unknown. Downloaded if no root is given."""
 
     archives: ClassVar[dict[str, str]] = _VOC2010_ARCHIVES
     table: ClassVar[list[Row]] = [attrs.evolve(Voc.table[0], name="void"), *Voc.table[1:]]

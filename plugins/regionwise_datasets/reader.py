@@ -12,7 +12,7 @@ import numpy as np
 
 import core
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.layout import assign_parts, short_ids
+from regionwise_datasets.layout import Part, assign_parts, short_ids
 
 VOID_NAMES = ("__ignore__", "void", "unlabelled", "unlabeled")
 
@@ -25,7 +25,7 @@ class Entry:
     path: Path  # under the root, which gives its id and its part
     labels: Callable[[], core.Runs]
     shape: tuple[int, int] | None  # of the labels; None if they are known to be upright
-    part: str | None = None
+    part: Part | None = None
 
 
 @attrs.frozen
@@ -80,7 +80,7 @@ class Reader:
             photo = core.Photo(entry.photo, name)
             samples.append(
                 core.Sample(photo, truth, entry.part or part, *self.grouping(entry.path.stem))
-            )  # type: ignore[arg-type]
+            )
         if counts := Counter(sample.part for sample in samples if sample.part):
             findings.notes.append(
                 "Own parts: " + ", ".join(f"{n} {part}" for part, n in sorted(counts.items())) + "."
@@ -90,13 +90,14 @@ class Reader:
     def _final_classes(
         self, by_key: dict[int, core.Class]
     ) -> tuple[list[core.Class], dict[int, int]]:
-        """The class list after renaming, merging and ignoring, and each key's position in it."""
+        """The classes after renaming, merging and ignoring, and each key's position."""
         known = {it.name for it in by_key.values()}
         for name in (*self.rename, *self.ignore) if known else ():
             if name not in known | set(self.rename.values()):
                 close = difflib.get_close_matches(name, known, n=3, cutoff=0)
                 raise core.ConfigError(
-                    f"there is no class '{name}' to rename or ignore. The nearest: {', '.join(close)}."
+                    f"there is no class '{name}' to rename or ignore. "
+                    f"The nearest: {', '.join(close)}."
                 )
         classes: dict[str, core.Class] = {}
         names = {}
@@ -132,7 +133,8 @@ class Reader:
                 findings.error("ambiguous frame", entries[index].photo, message, remedy)
         if rotated:
             findings.notes.append(
-                f"{len(rotated)} photos have an EXIF rotation; the labels of {sum(it > 1 for it in turns)} were turned with them."
+                f"{len(rotated)} photos have an EXIF rotation; the labels of "
+                f"{sum(it > 1 for it in turns)} were turned with them."
             )
         return turns
 

@@ -24,7 +24,7 @@ class ShapeReader(Reader):
     def with_unpainted(
         self, classes: dict[int, core.Class], findings: Findings, usual: str = "background"
     ) -> dict[int, core.Class]:
-        """Add the class of unpainted pixels, if they have one: an existing background, or a new one."""
+        """Add the class of unpainted pixels, if any: an existing background, or a new one."""
         choice, other = (
             ("void", "background")
             if (usual if self.unpainted == "auto" else self.unpainted) == "void"

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, get_args
 
 import attrs
 import numpy as np
@@ -80,11 +80,11 @@ def _read_config(file: Path) -> dict[str, Any]:
         return config | {"names": {int(key): str(name) for key, name in items}}
 
 
-def _part(photo: Path, config: dict[str, Any]) -> str | None:
-    """The YAML's paths are often another computer's, so only their last two folders are compared."""
+def _part(photo: Path, config: dict[str, Any]) -> layout.Part | None:
+    """The YAML's paths are often another computer's, so only their last two folders count."""
     parts = [
         part
-        for part in ("train", "val", "test")
+        for part in get_args(layout.Part)
         if (ending := PureWindowsPath(str(config.get(part, ""))).parts[-2:])[1:]
         and photo.parts[-3:-1] == ending
     ]

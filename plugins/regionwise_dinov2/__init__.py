@@ -13,7 +13,7 @@ import core
 
 @attrs.define(kw_only=True)
 class Dinov2:
-    """A pretrained vision transformer: tokens pooled over large regions, or shared by fine cells."""
+    """A pretrained transformer: its tokens are pooled over regions, or shared by fine cells."""
 
     side: int = attrs.field(default=476, validator=[ge(14), le(2002)])  # the long side that it sees
     zoom: float = attrs.field(default=3.0, validator=gt(0))  # most that a small photo is enlarged

@@ -17,9 +17,8 @@ cv2.setNumThreads(1)
 onnxruntime.disable_telemetry_events()
 
 PATCH = 14
-_MEAN, _DEVIATION = (
-    255 * np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-)
+_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+_DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 _BUILDING = threading.Lock()
 
 
@@ -62,7 +61,7 @@ class Backbone:
         return tokens[0, 1:].reshape(rows, columns, -1)
 
     def _interpolated(self, rows: int, columns: int) -> np.ndarray:
-        """Bicubic interpolation is linear, so resizing an identity gives its matrix for each axis."""
+        """Interpolation is linear, so resizing an identity gives its matrix for each axis."""
         identity = np.eye(len(self._positions), dtype=np.float32)
         down, across = (
             cv2.resize(identity, (len(identity), n), interpolation=cv2.INTER_CUBIC)

@@ -1,7 +1,7 @@
 """The energy-based model of section V-C."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -20,7 +20,7 @@ class EnergyBasedModel:
     mu: tuple[float, ...] = attrs.field(default=(0.0, 0.1, 0.3, 1.0, 3.0), validator=min_len(1))
     nu: tuple[float, ...] = attrs.field(default=(0.0, 0.01, 0.03, 0.1), validator=min_len(1))
 
-    weights: dict[str, float] = attrs.field(factory=dict, init=False)
+    weights: dict[str, Any] = attrs.field(factory=dict, init=False)
     frequency: np.ndarray = core.learned()
     cooccurrence: np.ndarray = core.learned()
     mean: np.ndarray = core.learned()

@@ -11,7 +11,7 @@ import core
 if TYPE_CHECKING:
     from regionwise_ga.networks import Networks
 
-_SHARE = [ge(0), le(1)]
+_SHARE = [ge(0.0), le(1.0)]
 
 
 @attrs.define(kw_only=True)

@@ -37,7 +37,9 @@ def search(problem: core.PairwiseProblem, options: GeneticAlgorithm) -> core.Sol
         options.tournament,
         options.diversity,
     )
-    return _polished(merged, best) if options.local_search else core.Solution(best, merged.value(best))
+    return (
+        _polished(merged, best) if options.local_search else core.Solution(best, merged.value(best))
+    )
 
 
 def _polished(problem: core.PairwiseProblem, labels: np.ndarray) -> core.Solution:

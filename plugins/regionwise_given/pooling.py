@@ -24,8 +24,8 @@ def majority(labels: core.Runs, regions: core.Regions, class_count: int) -> np.n
     counts = np.zeros((len(regions) + 1, class_count + 1), np.int64)
     np.add.at(counts, (region, label), pixels)
     counts = counts[:-1, :-1]
-    return (
-        np.eye(class_count, dtype=np.float32)[counts.argmax(axis=1)] * counts.any(axis=1)[:, None]
+    return np.eye(class_count, dtype=np.float32)[counts.argmax(axis=1)] * counts.any(
+        axis=1, keepdims=True
     )
 
 

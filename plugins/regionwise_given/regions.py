@@ -44,7 +44,7 @@ def region_numbers(photo: core.Photo) -> tuple[core.Runs, bool]:
             and array.shape[-1] > 1
             and (array.dtype == bool or len(array) != 1)
         ):
-            masks = (np.squeeze(mask) for mask in array)
+            masks = iter(array.reshape(-1, *array.shape[-2:]))
         if masks is not None:
             return core.Runs.encode(_smaller_on_top(masks, photo, name)), True
         array = array.reshape([side for side in array.shape if side > 1 or array.ndim == 2])

@@ -19,7 +19,7 @@ _SLACK = 0.01  # for float16 and for rounded tables
 
 @attrs.define(kw_only=True)
 class GivenScores:
-    """Scores from attachments.scores: for each pixel (.npy, .npz), each region (.csv), or a mask."""
+    """From attachments.scores: scores of pixels (.npy, .npz) or regions (.csv), or a mask."""
 
     kind: Literal["auto", "probabilities", "logits", "independent"] = "auto"
     layout: Literal["auto", "chw", "hwc"] = "auto"
@@ -73,7 +73,8 @@ class GivenScores:
             values /= values.sum(axis=0)
         elif values.min() < -_SLACK or values.max() > 1 + _SLACK:
             raise core.DataError(
-                f"{name}: these are not {self.found_kind} scores in 0..1. For logits, set features.kind=logits."
+                f"{name}: these are not {self.found_kind} scores in 0..1. "
+                "For logits, set features.kind=logits."
             )
         if values.ndim == 3:
             pooled, names = pooling.pixel_means(values, regions), self._channel_names(len(values))
@@ -96,8 +97,7 @@ class GivenScores:
                 array = array[0]
             if array.ndim == 2 and (
                 array.dtype.kind in "biu"
-                or ((array == np.rint(array)).all()
-                and same_aspect(array.shape, photo.shape))
+                or ((array == np.rint(array)).all() and same_aspect(array.shape, photo.shape))
             ):
                 return None
             if not np.isfinite(array).all():
@@ -125,12 +125,15 @@ class GivenScores:
         ]
         if len(fitting) > 1:
             raise core.DataError(
-                f"{name}: either end of its shape {shape} could be the classes. Set features.layout=chw or features.layout=hwc."
+                f"{name}: either end of its shape {shape} could be the classes. "
+                "Set features.layout=chw or features.layout=hwc."
             )
         if not fitting:
             raise core.DataError(
-                f"{name}: its shape {shape} is not {len(self.channels or self.classes)} classes by a map "
-                f"with the aspect of the photo, {photo.shape}. Name other channels with features.channels=[...]."
+                f"{name}: its shape {shape} is not {len(self.channels or self.classes)} classes "
+                "by a map "
+                f"with the aspect of the photo, {photo.shape}. "
+                "Name other channels with features.channels=[...]."
             )
         return fitting[0]
 
@@ -193,6 +196,7 @@ class GivenScores:
         found, inverse = np.unique(runs.values, return_inverse=True)
         if unknown := [it for it in found.tolist() if it >= 0 and it not in position]:
             raise core.DataError(
-                f"{name}: its value {unknown[0]} is no class's id or colour. If it means no answer, set features.void=[{unknown[0]}]."
+                f"{name}: its value {unknown[0]} is no class's id or colour. "
+                f"If it means no answer, set features.void=[{unknown[0]}]."
             )
         return runs.with_values(np.array([position.get(it, -1) for it in found.tolist()])[inverse])

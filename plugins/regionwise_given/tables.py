@@ -28,7 +28,7 @@ class ScoreTable:
 
 @core.remembered
 def read_table(path: Path, names: list[str]) -> ScoreTable:
-    """A heading for each class, and perhaps columns `image` and `region`. `names` are the classes."""
+    """A column for each of the class `names`, and perhaps columns `image` and `region`."""
     with core.reading(path, "as a table of scores"):
         header, *rows = core.read_rows(path)
         if all(_is_number(cell) for cell in header) and not set(header) <= set(names):

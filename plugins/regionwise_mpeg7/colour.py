@@ -41,15 +41,14 @@ def _histograms(
     for run in range(len(regions)):
         line = pixels[rows[run], lefts[run] : rights[run]]
         for x in range(len(line)):
-            counts[
-                regions[run], _bin(np.int64(line[x, 0]), np.int64(line[x, 1]), np.int64(line[x, 2]))
-            ] += 1
+            counts[regions[run], _bin(line[x])] += 1
     return counts
 
 
 @core.kernel
-def _bin(red: int, green: int, blue: int) -> int:
+def _bin(pixel: np.ndarray) -> int:
     """The reference's own HSV: hue ends at 255, and pure red is in the last hue bin."""
+    red, green, blue = pixel[0] + 0, pixel[1] + 0, pixel[2] + 0  # widened to signed integers
     value = max(red, green, blue)
     chroma = value - min(red, green, blue)
     if red == value:
@@ -60,4 +59,4 @@ def _bin(red: int, green: int, blue: int) -> int:
         turn = 4 * chroma + red - green
     hue = np.uint32(255 * turn) // np.uint32(max(6 * chroma, 1))
     saturation = np.uint32(255 * chroma) // np.uint32(max(value, 1))
-    return 64 * (value >> 6) + 16 * (int(saturation) >> 6) + (int(hue) >> 4)
+    return 64 * (int(value) >> 6) + 16 * (int(saturation) >> 6) + (int(hue) >> 4)

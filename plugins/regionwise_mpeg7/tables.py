@@ -1,4 +1,4 @@
-"""The constants of the MPEG-7 visual standard (ISO/IEC 15938-3), as its reference software has them."""
+"""The constants of MPEG-7 (ISO/IEC 15938-3), as its reference software has them."""
 
 import numpy as np
 

@@ -8,7 +8,7 @@ import core
 
 
 def relate(regions: core.Regions, reaches: tuple[float, ...]) -> core.Relations:
-    """Each edge has the one direction in which its first region's centroid lies from the second's."""
+    """An edge has one direction: that of its first region's centroid from the second's."""
     count, last = len(regions), np.array(regions.shape) - 1
     # Offsets from the image's centre, which a mirror only negates.
     centres = np.round(regions.centroids - last / 2, 6)

@@ -43,7 +43,7 @@ def test_a_sweep_ends_in_one_table_and_a_failed_job_is_a_row(cli):
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_launchers_run_a_plugin_and_give_the_same_results(cli, install, launcher):
     pytest.importorskip(f"hydra_plugins.hydra_{launcher.split('_')[0]}_launcher")
-    source = "from regionwise_ebm import EnergyBasedModel\n@attrs.define\nclass Mine(EnergyBasedModel): ..."
+    source = "import regionwise_ebm as ebm\n@attrs.define\nclass Mine(ebm.EnergyBasedModel): ..."
     install("my_pack", source, refiner="mine = my_pack:Mine")
     words = ["-m", "refiner=mine,ga", *SMALL]
     done = process(*words, f"hydra/launcher={launcher}", "out=launched", "cache=fresh")
@@ -127,7 +127,15 @@ def test_the_report_in_a_browser(cli, tmp_path, task):
     assert task == "check" or "driven by region" in page
 
     browser = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    flags = ["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--dump-dom"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--dump-dom",
+    ]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [
         browser,

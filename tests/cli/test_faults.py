@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -51,13 +52,15 @@ def assert_whole(out):
         assert core.load(f"{out}/model.regionwise").classes
 
 
+def has_cached(run, entries):
+    return run.poll() is not None or len(list(Path("cache").glob("*/*/*"))) >= entries
+
+
 def test_a_run_killed_at_random_moments_leaves_nothing_half_done(cli, expected):
     moments = random.Random(0)
     for entries in sorted(moments.sample(range(20, 240), 4)):
         with start(*TRAIN, "cache=cache", "out=run") as run:
-            wait_for(
-                lambda: run.poll() is not None or len(list(Path("cache").glob("*/*/*"))) >= entries
-            )
+            wait_for(partial(has_cached, run, entries))
             time.sleep(moments.random() / 20)
             run.kill()
         assert_whole("run")
@@ -110,7 +113,8 @@ def test_ctrl_c_stops_a_solver_and_leaves_no_process(install, solver):
         def refine(self, scene):
             tables = np.random.default_rng(0).normal(size=(30 * 29, 8, 8))
             Path("solving").touch()
-            core.solve(core.PairwiseProblem(np.zeros((30, 8)), core.all_pairs(30), tables), solver="{solver}", nodes=10**9)
+            problem = core.PairwiseProblem(np.zeros((30, 8)), core.all_pairs(30), tables)
+            core.solve(problem, solver="{solver}", nodes=10**9)
     """
     install("hard", source, refiner="hard = hard:Hard")
     with start("refiner=hard", "out=run", *SMALL) as run:
@@ -152,16 +156,16 @@ def test_too_many_classes_are_refused():
 
 @pytest.fixture
 def cluster(install):
-    """A scheduler and two worker processes on loopback. The first worker to segment scene 7 dies."""
+    """A scheduler and two worker processes on loopback. The first to segment scene 7 dies."""
     distributed = pytest.importorskip("distributed")
-    source = f"""
+    source = """
     import os
     from regionwise_kmcc import Kmcc
     @attrs.define
     class Mortal:
         def segment(self, photo):
-            if photo.id.endswith("7") and os.environ.get("IS_WORKER") and not os.path.exists({str(Path("died").absolute())!r}):
-                os.mkdir({str(Path("died").absolute())!r})
+            if photo.id.endswith("7") and "IS_WORKER" in os.environ and not os.path.exists("../died"):
+                os.mkdir("../died")
                 os.kill(os.getpid(), 9)
             return Kmcc().segment(photo)
     """

@@ -77,7 +77,8 @@ def test_doubtful_scores_are_refused(scores, cause):
     [
         "region,sky,cow,grass\n10,.7,.2,.1\n20,.1,.6,.3\n30,.25,.25,.5",
         "sky,cow,grass\n.7,.2,.1\n.1,.6,.3\n.25,.25,.5",
-        "\ufeffScores of May;;;\r\n;;;\r\nRegion;Grass;Cow;Sky\r\n30;0,5;0,25;0,25\r\n10;0,1;0,2;0,7\r\n20;30%;60%;10%\r\n;;;",
+        "\ufeffScores of "
+        "May;;;\r\n;;;\r\nRegion;Grass;Cow;Sky\r\n30;0,5;0,25;0,25\r\n10;0,1;0,2;0,7\r\n20;30%;60%;10%\r\n;;;",
         "image\tregion\tsky\tcow\tgrass\nb.jpg\t10\t1\t0\t0\nA.jpg\t10\t.7\t.2\t.1\na\t20\t.1\t.6\t.3\na\t30\t.25\t.25\t5E-1".encode(
             "utf-16"
         ),
@@ -122,7 +123,8 @@ def test_segment_anything_masks_overlap_and_leave_gaps(form):
             "a.json", [{"segmentation": it | {"counts": it["counts"].decode()}} for it in encoded]
         )
     if form == "folder":
-        source = [save(f"a/{index}.png", it) for index, it in enumerate(stack)][0].parent
+        for index, mask in enumerate(stack):
+            source = save(f"a/{index}.png", mask).parent
     regions = core.create("segmenter", "given").segment(photo(regions=source))
     assert regions.areas.tolist() == [16, 12 * 32 - 16, 12 * 32]
     assert features(ROWS[:2], source) == pytest.approx(np.vstack([ROWS[:2], [1 / 3] * 3]))

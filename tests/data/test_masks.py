@@ -168,7 +168,8 @@ def test_cvat_uses_class_masks_and_not_instance_masks():
     write("set/ImageSets/Segmentation/default.txt", "a\n")
     write(
         "set/labelmap.txt",
-        "# label:color_rgb:parts:actions\nbackground:0,0,0::\nbrown cow:200,30,30::\nno:30,200,30::\n",
+        "# label:color_rgb:parts:actions\nbackground:0,0,0::\nbrown "
+        "cow:200,30,30::\nno:30,200,30::\n",
     )
     assert counts(reader="voc") == counts() == {"background": 100, "brown cow": 300, "no": 200}
 
