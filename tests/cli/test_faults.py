@@ -164,7 +164,7 @@ def cluster(install):
     @attrs.define
     class Mortal:
         def segment(self, photo):
-            if photo.id.endswith("7") and "IS_WORKER" in os.environ and not os.path.exists("../died"):
+            if photo.id[-1] == "7" and "IS_WORKER" in os.environ and not os.path.exists("../died"):
                 os.mkdir("../died")
                 os.kill(os.getpid(), 9)
             return Kmcc().segment(photo)
