@@ -79,6 +79,7 @@ from .inference.softmax import softmax as softmax
 from .inference.statistics import ContextStatistics as ContextStatistics
 from .inference.tuning import affordable as affordable
 from .inference.tuning import tune as tune
+from .limits import FINE_CELLS as FINE_CELLS
 from .limits import MAX_CLASSES as MAX_CLASSES
 from .limits import MAX_PIXELS as MAX_PIXELS
 from .limits import MAX_REGIONS as MAX_REGIONS

@@ -15,7 +15,7 @@ def run(arguments: list[str]) -> int:
     try:
         return _dispatch(arguments)
     except KeyboardInterrupt:
-        print("\nInterrupted. Finished stages are kept in the cache.", file=sys.stderr)
+        print("\nInterrupted.", file=sys.stderr)
         _exit_now(130)
     except (RegionwiseError, OSError, MemoryError) as error:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":

@@ -43,9 +43,17 @@ def run_task(task: str, settings: Settings) -> int:
         inputs += [Path(photo.name) for photo in _photos(settings)]
     inputs += [file for it in settings.attachments.values() for file in (it, *it.rglob("*"))]
     function, planned = _TASKS[task]
+    interruption = None
     with publishing(out, planned, inputs) as staging, running(task, settings, staging) as job:
-        status = function(job)
+        try:
+            status = function(job)
+        except KeyboardInterrupt as error:
+            if task != "predict" or not (staging / "predictions").exists():
+                raise
+            interruption = error  # no cache keeps the masks that are done, so publish them
     print(f"\nResults are in {out}")
+    if interruption:
+        raise interruption
     return status
 
 

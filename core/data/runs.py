@@ -3,6 +3,8 @@
 import attrs
 import numpy as np
 
+_WEIGHT_BITS = 28  # hold MAX_PIXELS, and the other 36 a pair of MAX_REGIONS
+
 
 @attrs.frozen(eq=False)
 class Runs:
@@ -56,9 +58,15 @@ def sum_by_pair(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct (first, second) pairs of non-negative integers, sorted, and each one's total."""
     base = int(second.max(initial=0)) + 1
-    codes, inverse = np.unique(first.astype(np.int64) * base + second, return_inverse=True)
-    pairs = np.stack(np.divmod(codes, base), axis=1).astype(np.int32)
-    return pairs, np.bincount(inverse, weights, len(codes)).astype(weights.dtype)
+    # Sorting one word that holds both pair and weight is several times quicker than an argsort.
+    words = np.sort(
+        (first.astype(np.uint64) * base + second.astype(np.uint64)) << _WEIGHT_BITS
+        | weights.astype(np.uint64)
+    )
+    codes = (words >> _WEIGHT_BITS).astype(np.int64)
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    totals = np.add.reduceat(words & (1 << _WEIGHT_BITS) - 1, starts).astype(weights.dtype)
+    return np.stack(np.divmod(codes[starts], base), axis=1).astype(np.int32), totals
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -12,19 +12,19 @@ from core.data.masks import id_mask, mask_png
 from core.data.regions import Regions
 from core.data.samples import Class, Sample
 from core.evaluation.evaluate import Evaluation, tested
+from core.limits import FINE_CELLS
 from core.pipeline.stages import Labeller, Outcome
 from core.runtime.context import stage
 from core.runtime.files import write_bytes, write_csv, write_json
 from core.runtime.workers import parallel_map
 
 REGION_COLUMNS = ("image", "region", "area", "truth", "visual", "refined", "score")
-_FINE_CELLS = 500  # regions an image, from which regions.csv is written only on request
 
 
 def write_evaluation(evaluation: Evaluation, out: Path, table: bool | None) -> None:
     """Write classes.json, predictions/ and, by default unless the cells are fine, regions.csv."""
     if table is None:
-        table = bool(evaluation.tally.count("regions").mean() < _FINE_CELLS)
+        table = bool(evaluation.tally.count("regions").mean() < FINE_CELLS)
     with stage("write"):
         write_classes(out, evaluation.classes)
         write = partial(_write_image, evaluation.labeller, out, table)

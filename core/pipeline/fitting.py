@@ -11,6 +11,7 @@ from core.components.part import Part
 from core.data.photo import Photo
 from core.data.samples import Class, Sample
 from core.data.scene import LabelledScene
+from core.limits import FINE_CELLS
 from core.pipeline.recipe import Recipe, require_attachments
 from core.pipeline.splits import Split, divide, draw, group_count
 from core.pipeline.stages import Describing, Labeller, Relating, Scoring, Segmenting
@@ -44,7 +45,8 @@ def describe(recipe: Recipe, split: Split) -> Describing:
             for part in recipe.parts:
                 part.admit(max(counts), len(split.classes), batch[np.argmax(counts)].photo.name)
     with stage("relations"):
-        _for_each(partial(_relate, Relating(segmenting, recipe.relations)), samples, "relating")
+        stored = [sample for sample, count in zip(samples, counts) if count < FINE_CELLS]
+        _for_each(partial(_relate, Relating(segmenting, recipe.relations)), stored, "relating")
     with stage("features"):
         photos = [sample.photo for sample in split.context]
         describing = Describing(segmenting, _fit_features(recipe.features, photos, split.classes))

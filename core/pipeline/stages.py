@@ -19,7 +19,8 @@ from core.data.runs import sum_by_pair
 from core.data.samples import Class, Sample
 from core.data.scene import Labelling, Scene
 from core.data.tokens import Features, TokenFeatures
-from core.runtime.context import cached
+from core.limits import FINE_CELLS
+from core.runtime.context import cached, remembered
 from core.runtime.digests import digest
 
 MAJORITY = 0.66  # of a region's whole area that its true class must exceed (section VI-A)
@@ -80,15 +81,21 @@ class Relating:
     directions: bool = True  # False is the no-direction control
 
     def relations(self, photo: Photo) -> Relations:
-        relations = _relate(self.part, self.segmenting.regions(photo))
+        regions = self.segmenting.regions(photo)
+        # The edges of fine cells are quicker to compute than their many megabytes are to store.
+        relations = (_relate_in_memory if len(regions) >= FINE_CELLS else _relate_on_disk)(
+            self.part, regions
+        )
         return relations if self.directions else relations.without_directions
 
 
-@cached
 def _relate(part: Part, regions: Regions) -> Relations:
     """Keyed by the regions alone, so all photos on one grid share a result."""
     with part.blamed() as model:
         return contracts.relations(model.relate(regions), len(regions))
+
+
+_relate_on_disk, _relate_in_memory = cached(_relate), remembered(_relate)
 
 
 @attrs.frozen(eq=False)

@@ -3,10 +3,11 @@
 import functools
 import hashlib
 import importlib.util
+import os
 import re
 import sys
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any
@@ -17,6 +18,7 @@ import numpy as np
 _IMPORT = re.compile(
     rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., ]+))", re.M
 )
+_FILE_NAME = re.compile(r".{0,1000}\.\w{1,12}")
 _LARGE_FILE = 1 << 20
 
 
@@ -59,14 +61,32 @@ def _content(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return ["set", sorted(map(digest, value))]
     if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
+        return [
+            value.func,
+            _with_files(value.args),
+            list(value.keywords),
+            _with_files(value.keywords.values()),
+        ]
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, type | FunctionType):
         return source_digest(value)
     if attrs.has(type(value)):
-        return [type(value), [getattr(value, f.name, None) for f in attrs.fields(type(value))]]
+        return [
+            type(value),
+            _with_files(getattr(value, it.name, None) for it in attrs.fields(type(value))),
+        ]
     return uuid.uuid4().hex
+
+
+def _with_files(values: Iterable[Any]) -> list[Any]:
+    """A setting or an argument may name its file by a string, and that file counts too."""
+    return [(it, Path(it)) if _names_a_file(it) else it for it in values]
+
+
+def _names_a_file(value: Any) -> bool:
+    plausible = isinstance(value, str) and _FILE_NAME.fullmatch(value)
+    return bool(plausible) and os.path.isfile(value)  # noqa: PTH113 - this one never raises
 
 
 def _hash(data: bytes) -> str:

@@ -46,24 +46,39 @@ def _shape(relations: core.Relations, regions: core.Regions) -> Graph:
     count = len(regions)
     if len(relations) and not 0 <= relations.pairs.min() <= relations.pairs.max() < count:
         raise core.DataError("the relations name regions that the scene lacks.")
-    codes = relations.pairs @ np.array([count, 1])
-    order = np.argsort(codes, kind="stable")
-    (targets, sources), (touching, lengths) = relations.pairs[order].T, regions.borders
-    touching_codes = np.r_[touching @ np.array([count, 1]), count * count]
-    at = touching_codes.searchsorted(codes[order])
-    border = np.where(touching_codes[at] == codes[order], np.r_[lengths, 0][at], 0)
-    sizes = np.sqrt(regions.areas)[sources]
-    shares = [it / np.bincount(targets, it, count).clip(1e-9)[targets] for it in (sizes, border)]
-    offsets, unset = targets.searchsorted(np.arange(count + 1)), np.empty(0, np.float32)
-    return Graph(
-        offsets,
-        sources.astype(np.uint32),
-        relations.degrees[order],
-        np.stack(shares, 1).astype(np.float32),
-        int(np.diff(offsets).max()),
-        unset,
-        unset,
-    )
+    pairs, degrees = relations.pairs, relations.degrees
+    if (np.diff(pairs[:, 0]) < 0).any():
+        order = np.argsort(pairs[:, 0], kind="stable")
+        pairs, degrees = pairs[order], degrees[order]
+    (touching, lengths), everyone = regions.borders, np.arange(count + 1, dtype=np.int32)
+    offsets, sources = pairs[:, 0].searchsorted(everyone), pairs[:, 1].astype(np.uint32)
+    border_offsets = touching[:, 0].searchsorted(everyone)
+    shares = _shares(offsets, sources, np.sqrt(regions.areas), border_offsets, touching, lengths)
+    unset = np.empty(0, np.float32)
+    return Graph(offsets, sources, degrees, shares, int(np.diff(offsets).max()), unset, unset)
+
+
+@core.kernel
+def _shares(
+    offsets: np.ndarray,
+    sources: np.ndarray,
+    sizes: np.ndarray,
+    border_offsets: np.ndarray,
+    touching: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    shares, border = np.empty((len(sources), 2), np.float32), np.zeros(len(sizes))
+    for n in range(len(sizes)):
+        for at in range(border_offsets[n], border_offsets[n + 1]):
+            border[touching[at, 1]] = lengths[at]
+        size = length = 1e-9
+        for e in range(offsets[n], offsets[n + 1]):
+            size, length = size + sizes[sources[e]], length + border[sources[e]]
+        for e in range(offsets[n], offsets[n + 1]):
+            shares[e, 0], shares[e, 1] = sizes[sources[e]] / size, border[sources[e]] / length
+        for at in range(border_offsets[n], border_offsets[n + 1]):
+            border[touching[at, 1]] = 0
+    return shares
 
 
 @core.fast_kernel

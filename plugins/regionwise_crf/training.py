@@ -17,7 +17,6 @@ _FOLDS = 3
 _MOST_REGIONS = 3_000_000  # over the images that are used
 _EVIDENCE = 800_000  # rows x classes in a step's regression
 _KERNEL_REGIONS = 6_000  # that `Surroundings` learns from, at a cubic cost
-_FINE_CELLS = 500  # regions an image, from which `Surroundings` would be too slow
 _AMPLE_REGIONS, _AMPLE_GROUPS = 250_000, 15  # a tuning set this large is used alone
 _INDEPENDENT_REGIONS = 60  # the most that one image counts as, since its regions are so alike
 _ALIKE = (0.1, 0.5)  # quantiles of the distances between looks
@@ -171,7 +170,7 @@ def _learn_likeness(crf: Crf, images: _Images) -> None:
 
 def _learn_surroundings(crf: Crf, images: _Images) -> Sequence[np.ndarray | None]:
     """What each scene's surroundings suggest, as learned without its group."""
-    if images.sizes.mean() >= _FINE_CELLS or isinstance(images[0].features, core.TokenFeatures):
+    if images.sizes.mean() >= core.FINE_CELLS or isinstance(images[0].features, core.TokenFeatures):
         crf.surroundings = None
         return [None] * len(images)
     # Whole groups, so that no near copy of an example is predicted by it.

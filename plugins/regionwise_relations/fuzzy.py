@@ -6,7 +6,7 @@ import numpy as np
 
 import core
 
-_FLARE = math.tan(math.pi / 8)  # each direction is a 45-degree cone
+FLARE = math.tan(math.pi / 8)  # each direction is a 45-degree cone
 # The directions from left to right along a row that lies above the box, and below it.
 _ABOVE, _BELOW = (6, 7, 0, 1, 2), (6, 5, 4, 3, 2)
 
@@ -94,7 +94,7 @@ def _count(
                     )
                 else:  # outside, from its nearest point
                     rise, start, end = float(top - row if row < top else bottom - row), left, right
-                near, far = abs(rise) * _FLARE, abs(rise) / _FLARE
+                near, far = abs(rise) * FLARE, abs(rise) / FLARE
                 cuts[1], cuts[2] = math.ceil(start - far), math.ceil(start - near)
                 cuts[3], cuts[4] = math.floor(end + near) + 1, math.floor(end + far) + 1
                 for cut in range(1, 5 if top <= row <= bottom else 1):

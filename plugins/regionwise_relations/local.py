@@ -5,30 +5,52 @@ import itertools
 import numpy as np
 
 import core
+from regionwise_relations.fuzzy import FLARE
+
+_COMPASS = (7, 0, 1, 6, -1, 2, 5, 4, 3)  # positions in core.DIRECTIONS, in reading order
 
 
 def relate(regions: core.Regions, reaches: tuple[float, ...]) -> core.Relations:
     """An edge has one direction: that of its first region's centroid from the second's."""
     count, last = len(regions), np.array(regions.shape) - 1
-    # Offsets from the image's centre, which a mirror only negates.
-    centres = np.round(regions.centroids - last / 2, 6)
+    centres = np.round(regions.centroids - last / 2, 6)  # a mirror only negates these offsets
     width, label_map = np.sqrt(regions.areas.mean()), regions.label_map
-    touching = regions.borders[0].astype(np.int64)
-    codes = [touching[:, 0] * count + touching[:, 1]]
-    for reach, step in itertools.product(reaches, itertools.product((-1, 0, 1), repeat=2)):
-        probes = centres + reach * width * np.array(step)
-        pixels = last / 2 + np.sign(probes) * (
-            np.floor(np.abs(probes) + (last % 2 == 0) / 2) + last % 2 / 2
-        )
-        inside = np.flatnonzero(((pixels >= 0) & (pixels <= last) & (pixels % 1 == 0)).all(axis=1))
-        found = label_map[tuple(pixels[inside].astype(int).T)].astype(np.int64)
-        if any(step):
+    codes = [regions.borders[0] @ np.array([count, 1])]
+    for reach in reaches:
+        offsets = reach * width * np.array([[-1], [0], [1]])
+        rows, columns = (_pixels(centres[:, axis] + offsets, last[axis]) for axis in (0, 1))
+        for row, column in set(itertools.product(range(3), repeat=2)) - {(1, 1)}:
+            inside = np.flatnonzero((rows[row] >= 0) & (columns[column] >= 0))
+            found = label_map[rows[row][inside], columns[column][inside]]
             codes.append((inside * count + found)[(found >= 0) & (found != inside)])
-    unique = np.sort(np.concatenate(codes))
-    first, second = np.divmod(unique[np.diff(unique, prepend=-1) > 0], count)
+    return core.Relations(*_edges(np.sort(np.concatenate(codes)), centres))
 
-    down, right = (centres[first] - centres[second]).T
-    direction = np.rint(np.arctan2(right, -down) / (np.pi / 4)).astype(int) % 8
-    degrees = np.eye(8, dtype=np.float32)[direction]
-    degrees[(down == 0) & (right == 0)] = 1 / 8
-    return core.Relations(np.stack([first, second], axis=1), degrees)
+
+def _pixels(offsets: np.ndarray, last: int) -> np.ndarray:
+    """The pixel at each offset from the centre, rounded alike on both sides; -1 for none."""
+    odd = last % 2 / 2
+    pixels = last / 2 + np.sign(offsets) * (np.floor(np.abs(offsets) + 0.5 - odd) + odd)
+    return np.where((pixels <= last) & (pixels == np.floor(pixels)), pixels, -1).astype(int)
+
+
+@core.kernel
+def _edges(codes: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs and degrees of sorted codes, n * N + m, without their repeats."""
+    pairs, degrees = np.empty((len(codes), 2), np.int32), np.zeros((len(codes), 8), np.float32)
+    size = n = 0
+    for at, code in enumerate(codes):
+        if at and code == codes[at - 1]:
+            continue
+        while code >= (n + 1) * len(centres):
+            n += 1
+        m = code - n * len(centres)
+        down, right = centres[n, 0] - centres[m, 0], centres[n, 1] - centres[m, 1]
+        row = 1 + int(down > FLARE * abs(right)) - int(-down > FLARE * abs(right))
+        column = 1 + int(right > FLARE * abs(down)) - int(-right > FLARE * abs(down))
+        if row == column == 1:
+            degrees[size] = 1 / 8
+        else:
+            degrees[size, _COMPASS[3 * row + column]] = 1
+        pairs[size, 0], pairs[size, 1] = n, m
+        size += 1
+    return pairs[:size], degrees[:size]

@@ -1,5 +1,6 @@
 import errno
 import sys
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -41,6 +42,14 @@ def test_files_count_by_content():
     Path("a").write_text("3")
     assert calls(Path("a")) == 1
     assert calls(Path("a"), cache=None) == 1
+
+
+def test_a_file_named_by_a_string_counts_too():
+    digests = []
+    for value in (1, 2):
+        save("a.png", np.full((2, 2, 3), value, np.uint8))
+        digests.append(core.Photo(partial(core.read_photo, "a.png")).digest)
+    assert digests[0] != digests[1]
 
 
 @pytest.mark.parametrize(
