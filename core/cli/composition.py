@@ -9,7 +9,6 @@ import argparse
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -26,14 +25,11 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from core.cli.overrides import override
 from core.cli.settings import Settings
 from core.components import registry
-from core.components.parameters import parameters, suggestion
-from core.errors import ConfigError, PluginError, missing_extra
+from core.errors import ConfigError
 from core.pipeline.recipe import CONF, NAME, Recipe
-
-_PATH_KEYS = ("out", "cache", "model", "input", "cluster", "combine")
-_LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
 
 
 @attrs.frozen
@@ -63,105 +59,8 @@ def parse(arguments: list[str]) -> Command:
         raise ConfigError(f"--config-dir: {options.config_dir} is not a folder.")
     if task == "train" and not any(word.startswith("preset=") for word in words):
         words.insert(0, "preset=accurate")
-    overrides = [_override(word, task, options.multirun) for word in words]
+    overrides = [override(word, task, options.multirun) for word in words]
     return Command(task, overrides, options.multirun, bool(options.cfg), options.config_dir)
-
-
-def _override(word: str, task: str, multirun: bool) -> str:
-    """Rewrite one word so that Hydra takes it as the user meant it."""
-    key, equals, value = word.partition("=")
-    bare = key.lstrip("+")
-    group, dot, _ = bare.partition(".")
-    if word.startswith("~"):
-        return word
-    if not equals:
-        raise ConfigError(f"'{word}' is not KEY=VALUE. Quote a path that has spaces.")
-    if bare == "hydra/launcher":
-        _require_launcher(value)
-    if (
-        task == "study"
-        and bare in ("features", "classifier", "refiner")
-        and re.search("[,[]", value)
-    ):
-        plural = "feature_sets" if bare == "features" else f"{bare}s"
-        return f"{plural}=[{value.strip('[]')}]"
-    if bare in registry.GROUPS and re.fullmatch(r"[\w,-]+", value):
-        for name in set(value.split(",")) - {"null", *registry.names(bare)}:
-            raise ConfigError(
-                f"There is no {bare} '{name}'. {suggestion(name, registry.names(bare))}"
-            )
-    if (
-        key == bare
-        and not re.match("hydra[./]", key)
-        and group not in (keys := parameters(Settings))
-    ):
-        raise ConfigError(f"There is no key '{group}'. {suggestion(group, keys)}")
-    if dot and group in (*registry.GROUPS, "attachments"):
-        key = f"++{bare}"
-    if _is_path(bare, value):
-        sweeps = multirun and bare != "out" and not Path(value).exists()
-        paths = (
-            value.split(",")
-            if sweeps and all(Path(it).exists() for it in value.split(","))
-            else [value]
-        )
-        value = ",".join(map(quoted, paths))
-    elif group == "dataset" and dot and value[:1] in "[{":
-        value = _quote_names(value)
-    return f"{key}={value}"
-
-
-def _is_path(key: str, value: str) -> bool:
-    if value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
-        return False
-    if key == "combine" and not Path(value).exists():
-        return not value.startswith("[")
-    group, _, name = key.partition(".")
-    return key in _PATH_KEYS or group == "attachments" or name in _path_parameters(group, name)
-
-
-def _path_parameters(group: str, wanted: str) -> set[str]:
-    """The parameters that hold a path in any component of a group."""
-    found: set[str] = set()
-    for name in registry.names(group) if wanted and group in registry.GROUPS else []:
-        try:
-            fields = parameters(registry.find(group, name).load())
-        except PluginError:
-            continue
-        found |= {key for key, field in fields.items() if "Path" in str(field.type)}
-    return found
-
-
-def quoted(text: str) -> str:
-    """Text that Hydra's grammar and OmegaConf's interpolation both leave alone."""
-    text = re.sub(r"(\\*)\$\{", lambda found: found[1] * 2 + r"\${", text)
-    return (
-        "'"
-        + re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + found[2].replace("'", r"\'"), text)
-        + "'"
-    )
-
-
-def _quote_names(value: str) -> str:
-    """Quote the bare items of a list or the values of a map, which may be names with any letter."""
-
-    def quote(found: re.Match[str]) -> str:
-        item = found[0].strip()
-        return (
-            found[0]
-            if re.fullmatch(r"[-\w. ]*", item, re.ASCII) or item[0] in "'\""
-            else quoted(item)
-        )
-
-    return re.sub(r"""\s*(?:'[^']*'|"[^"]*"|[^][{},:]+)(?=\s*[]},])""", quote, value)
-
-
-def _require_launcher(name: str) -> None:
-    extra = _LAUNCHER_EXTRAS.get(name)
-    if extra and not (
-        find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")
-    ):
-        raise missing_extra(f"hydra/launcher={name}", extra)
 
 
 @contextmanager

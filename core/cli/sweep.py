@@ -10,7 +10,8 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from core.cli.composition import Command, hydra_app, quoted, to_settings
+from core.cli.composition import Command, hydra_app, to_settings
+from core.cli.overrides import quoted
 from core.cli.tasks import evaluate_job, running, summarise
 from core.components import registry
 from core.components.hookspec import Hooks, Run
@@ -29,7 +30,7 @@ def sweep(command: Command) -> int:
         config = app.compose_config("config", command.overrides, RunMode.MULTIRUN)
         settings = to_settings(config)
         out = settings.out or default_folder("sweep")
-        staging = stack.enter_context(publishing(out, ["summary.csv", "report.html"]))
+        staging = stack.enter_context(publishing(out, "sweep", ["summary.csv", "report.html"]))
         # Without a cache, the jobs still share their stages for as long as the sweep lasts.
         cache = settings.cache or stack.enter_context(tempfile.TemporaryDirectory(dir=staging))
         extra = [f"hydra.sweep.dir={quoted(str(staging))}", f"cache={quoted(cache)}"]

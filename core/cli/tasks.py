@@ -24,10 +24,11 @@ from core.evaluation.evaluate import Evaluation, evaluate
 from core.evaluation.outputs import write_evaluation
 from core.evaluation.predict import Predictor, find_photos
 from core.evaluation.study import all_refiners, study
+from core.pipeline.attachment_checks import check_attachments
 from core.pipeline.checks import Checked, check
 from core.pipeline.model_file import require_savable
 from core.pipeline.pipeline import Pipeline, load
-from core.pipeline.recipe import NAME, choose, name_of, read_preset
+from core.pipeline.recipe import NAME, Recipe, choose, name_of, read_preset
 from core.runtime.context import current, session
 from core.runtime.files import write_json
 from core.runtime.output_folder import MODEL, default_folder, publishing
@@ -44,7 +45,7 @@ def run_task(task: str, settings: Settings) -> int:
     inputs += [file for it in settings.attachments.values() for file in (it, *it.rglob("*"))]
     function, planned = _TASKS[task]
     interruption = None
-    with publishing(out, planned, inputs) as staging, running(task, settings, staging) as job:
+    with publishing(out, task, planned, inputs) as staging, running(task, settings, staging) as job:
         try:
             status = function(job)
         except KeyboardInterrupt as error:
@@ -152,6 +153,8 @@ def _check(job: Job) -> int:
     except (DataError, PluginError) as error:  # check.json is written whatever is wrong
         problem = DataProblem("error", "unreadable data set", "", str(error), "")
         checked = check(Samples([], [], problems=[problem]))
+    if job.settings.attachments and len(checked.samples):
+        checked = check_attachments(checked, _attachment_readers(job.settings))
     classes = checked.samples.classes
     summary = {
         "images": len(checked.samples),
@@ -164,6 +167,17 @@ def _check(job: Job) -> int:
     job.say(printing.check_summary(checked))
     job.finish(checked)
     return int(bool(checked.errors))
+
+
+def _attachment_readers(settings: Settings) -> Recipe:
+    """The `given` components, with the user's parameters, for the attachments that are set."""
+    segmenter = {NAME: "given"} if "regions" in settings.attachments else None
+    return Recipe.choose(
+        "given",
+        settings.seed,
+        segmenter=settings.segmenter or segmenter,
+        features=settings.features,
+    )
 
 
 def _study(job: Job) -> int:

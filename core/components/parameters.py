@@ -1,6 +1,7 @@
 """A component's parameters: its attrs fields, checked against their annotations."""
 
 import difflib
+import re
 import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, Union
 
 import attrs
+import yaml
 
 from core.errors import ConfigError
 
@@ -63,6 +65,15 @@ def build(cls: type, values: Mapping[str, Any], owner: str, prefix: str = "") ->
         raise ConfigError(f"{owner}: {error.args[0] if error.args else error!r}") from error
 
 
+def _parsed_map(text: str, names: bool) -> Any:
+    """A command line's `{a:b,c:d}`, which is YAML once each colon has a space after it."""
+    spaced = re.sub(r"""('[^']*'|"[^"]*")|:""", lambda found: found[1] or ": ", text)
+    try:
+        return yaml.load(spaced, yaml.BaseLoader if names else yaml.SafeLoader)
+    except yaml.YAMLError:
+        return text
+
+
 def _conform(value: Any, hint: Any) -> Any:
     """`value` as the annotated type. Only conversions that lose nothing are made."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
@@ -93,6 +104,8 @@ def _conform(value: Any, hint: Any) -> Any:
             return (list if origin is list else tuple)(map(_conform, items, hints))
     elif origin in (dict, Mapping):
         keys, values = arguments or (Any, Any)
+        if isinstance(value, str):
+            value = _parsed_map(value, names=values is str)
         if isinstance(value, Mapping):
             return {_conform(key, keys): _conform(item, values) for key, item in value.items()}
     elif origin not in (bool, type(None)) or type(value) is origin:

@@ -1,5 +1,6 @@
 """Finding the file that belongs to each photo in a folder of another model's output."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -8,13 +9,14 @@ import attrs
 
 from core.data.images import IMAGE_SUFFIXES, visible_files
 from core.data.photo import Photo
+from core.data.text_files import read_rows
 from core.errors import DataError
 
 _SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".csv", ".tsv", ".json"}
 
 
 def attach(photos: Sequence[Photo], sources: Mapping[str, Path]) -> list[Photo]:
-    """Give each photo its match from each named folder. A single file is given to every photo.
+    """Give each photo its match from each named folder. One table may serve all photos.
 
     A match is a file, or a folder of masks, whose path ends like the photo's id or its file's
     path, extension and letter case aside. The longest ending wins. A photo may have no match.
@@ -23,6 +25,11 @@ def attach(photos: Sequence[Photo], sources: Mapping[str, Path]) -> list[Photo]:
     for name, source in sources.items():
         if not source.exists():
             raise DataError(f"attachments.{name}: {source} does not exist.")
+        if source.is_file() and len(photos) > 1 and not _names_images(source):
+            raise DataError(
+                f"attachments.{name}: {source} is one file for {len(photos)} photos. "
+                "Give a folder, or a table with a column `image`."
+            )
         matches = _matches(photos, source) if source.is_dir() else [source] * len(photos)
         for mine, match in zip(found, matches):
             if match:
@@ -31,6 +38,11 @@ def attach(photos: Sequence[Photo], sources: Mapping[str, Path]) -> list[Photo]:
         attrs.evolve(photo, attachments=photo.attachments | mine) if mine else photo
         for photo, mine in zip(photos, found)
     ]
+
+
+def _names_images(file: Path) -> bool:
+    header = read_rows(file)[:1] if file.suffix.lower() in (".csv", ".tsv") else []
+    return any(re.match("image|img|file|photo", cell, re.I) for row in header for cell in row)
 
 
 def _matches(photos: Sequence[Photo], folder: Path) -> list[Path | None]:

@@ -144,7 +144,10 @@ def _naming_problems(samples: Samples) -> list[DataProblem]:
         for it in samples.classes
         if it.id not in range(65536)
     ]
-    return [DataProblem("error", "bad name", "", message, "Rename it.") for message in found]
+    return [
+        DataProblem("error", "bad name", "", message, "Change it in the data set.")
+        for message in found
+    ]
 
 
 def _similar_names(samples: Samples, pixels: np.ndarray) -> list[DataProblem]:

@@ -21,6 +21,7 @@ from core.runtime.files import write_json
 
 MANIFEST = ".regionwise.json"
 MODEL = "model.regionwise"
+_PRECIOUS = {"train": "a trained model", "predict": "predicted masks"}  # which no cache keeps
 _STAGING = ".regionwise-partial"
 _LAST = ("metrics.json", "summary.csv")  # their presence says that the rest is complete
 
@@ -33,7 +34,9 @@ def default_folder(task: str) -> Path:
 
 
 @contextmanager
-def publishing(out: Path, planned: Iterable[str], inputs: Iterable[Path] = ()) -> Iterator[Path]:
+def publishing(
+    out: Path, task: str, planned: Iterable[str], inputs: Iterable[Path] = ()
+) -> Iterator[Path]:
     """Yield the folder to write in. `planned` names files that the run is known to write."""
     planned, created = list(planned), not out.exists()
     try:
@@ -46,10 +49,11 @@ def publishing(out: Path, planned: Iterable[str], inputs: Iterable[Path] = ()) -
         raise ConfigError(f"Cannot write to out={out}: {error.strerror}.") from error
     staging = out.absolute() / _STAGING
     try:
-        ours = _previous_files(out)
-        if MODEL in ours and MODEL not in planned:
-            raise ConfigError(f"{out} holds a trained model and its scores. Choose another out=.")
-        _refuse_to_replace(out, planned, ours)
+        earlier, listed = _manifest(out)
+        ours = _unchanged(out, listed)
+        if ours and earlier != task and earlier in _PRECIOUS:
+            raise ConfigError(f"{out} holds {_PRECIOUS[earlier]}. Choose another out=.")
+        _refuse_to_replace(out, [*planned, *listed], ours)
         replaced = {(out / name).resolve() for name in ours}
         if endangered := [it for it in inputs if replaced and it.resolve() in replaced]:
             raise ConfigError(
@@ -58,7 +62,7 @@ def publishing(out: Path, planned: Iterable[str], inputs: Iterable[Path] = ()) -
         shutil.rmtree(staging, ignore_errors=True)  # a killed run's
         staging.mkdir()
         yield staging
-        _publish(staging, out)
+        _publish(staging, out, task)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         lock.release()
@@ -66,13 +70,19 @@ def publishing(out: Path, planned: Iterable[str], inputs: Iterable[Path] = ()) -
             shutil.rmtree(out, ignore_errors=True)
 
 
-def _previous_files(out: Path) -> Manifest:
+def _manifest(out: Path) -> tuple[str, Manifest]:
+    """The task and the files of the run that the folder holds."""
     try:
-        manifest = json.loads((out / MANIFEST).read_bytes())
-        inside = {name: manifest[name] for name in manifest if _is_inside(Path(name))}
-        return {name: ours for name, ours in inside.items() if digest(out / name) in ours}
-    except (OSError, ValueError, TypeError):
-        return {}
+        content = json.loads((out / MANIFEST).read_bytes())
+        return content["task"], {
+            name: it for name, it in content["files"].items() if _is_inside(Path(name))
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return "", {}
+
+
+def _unchanged(out: Path, files: Manifest) -> Manifest:
+    return {name: digests for name, digests in files.items() if digest(out / name) in digests}
 
 
 def _is_inside(path: Path) -> bool:
@@ -88,13 +98,14 @@ def _refuse_to_replace(out: Path, names: Iterable[str], ours: Manifest) -> None:
             )
 
 
-def _publish(staging: Path, out: Path) -> None:
+def _publish(staging: Path, out: Path, task: str) -> None:
     files = [file for file in staging.rglob("*") if file.is_file()]
     new = {file.relative_to(staging).as_posix(): [digest(file)] for file in files}
-    old = _previous_files(out)
+    old = _unchanged(out, _manifest(out)[1])
     _refuse_to_replace(out, new, old)
     # If this is cut short, the next run must still know both sets of files as ours.
-    write_json(out / MANIFEST, {name: old.get(name, []) + new.get(name, []) for name in old | new})
+    both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
+    write_json(out / MANIFEST, {"task": task, "files": both})
     for name in sorted(old, key=lambda name: name not in _LAST):
         if name != MODEL:  # replaced in one step, so that there is always a model
             (out / name).unlink()
@@ -104,4 +115,4 @@ def _publish(staging: Path, out: Path) -> None:
     for name in sorted(new, key=lambda name: name in _LAST):
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(out / name)
-    write_json(out / MANIFEST, new)
+    write_json(out / MANIFEST, {"task": task, "files": new})

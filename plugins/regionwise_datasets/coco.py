@@ -10,9 +10,10 @@ from typing import Any
 import attrs
 
 import core
-from regionwise_datasets import layout, shapes
+from regionwise_datasets import layout, pairing, shapes
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.folder import subfolder
+from regionwise_datasets.parts import part_of_file
 from regionwise_datasets.reader import Entry, Listing
 
 _OTHER_TASKS = re.compile("captions_|person_keypoints_|panoptic_|stuff_|image_info_")
@@ -58,48 +59,38 @@ class Coco(shapes.ShapeReader):
         documents = {file: it for file, it in findings.read_each(_read, files) if it}
         photo_root = subfolder(root, self.images)
         photos = layout.images_under(photo_root)
-        index, entries = layout.PathIndex(photos), []
+        index, entries = pairing.PathIndex(photos), []
         sources: dict[Path, Path] = {}
         for file, document in documents.items():
             shapes.report_skipped(file, document.skipped, findings)
             folders = file.relative_to(root).parts[:-1] if file.is_relative_to(root) else ()
             hints = [*folders, file.stem.rpartition("_")[2]]  # such as train2017, a folder's name
             for image in document.images:
-                found = index.find("/".join([*hints, image.name]))
+                found = index.find(image.name, hints)
                 if not found:
-                    findings.notice(
-                        "labels without a photo",
-                        file,
-                        f"names {image.name}, which is missing.",
-                        "Check dataset.images.",
+                    findings.report(
+                        "labels without a photo", file, f"names {image.name}, which is missing."
                     )
                 elif len(found) > 1:
-                    findings.error(
+                    findings.report(
                         "several photos",
                         file,
                         f"names {image.name}, which is both {found[0]} and {found[1]}.",
-                        "Set dataset.images.",
                     )
                 elif found[0] in sources:
-                    findings.error(
+                    findings.report(
                         "annotated twice",
                         photo_root / found[0],
                         f"is in both {sources[found[0]]} and {file}.",
-                        "Choose one with dataset.annotations=FILE.",
                     )
                 else:
                     sources[found[0]] = file
                     labels = partial(_rasterise, image.shapes, image.shape, file.name)
+                    part = part_of_file(file.stem)
                     entries.append(
-                        Entry(
-                            photo_root / found[0],
-                            found[0],
-                            labels,
-                            image.shape,
-                            layout.part_named(file.stem),
-                        )
+                        Entry(photo_root / found[0], found[0], labels, image.shape, part)
                     )
-        layout.report_unlabelled([photo_root / it for it in photos if it not in sources], findings)
+        pairing.report_unlabelled([photo_root / it for it in photos if it not in sources], findings)
         return Listing(entries, self.with_unpainted(_classes(documents), findings))
 
 

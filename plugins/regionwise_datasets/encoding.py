@@ -9,7 +9,6 @@ import core
 from regionwise_datasets.class_tables import Row
 
 GREY = 0x010101
-VOC_BORDER = 0xE0E0C0
 
 
 @attrs.frozen(eq=False)
@@ -76,18 +75,18 @@ def choose_reading(masks: dict[Path, Summary], rows: list[Row], setting: str) ->
     if "colour" in kinds:
         _refuse_ids_among_colours(masks, listed)
         return "colour"
-    if listed and rows[0].id is None and seen - {0, VOC_BORDER} <= listed and seen - {0}:
-        return "colour"  # the table knows colours and nothing else
-    inconsistent = len(dict(palettes)) < len(palettes)
-    if (
-        inconsistent
-        or {"palette", "grey"} <= kinds
-        or ("binary" in kinds and 255 * GREY in seen and len(kinds) > 1 and len(seen) == 2)
-    ):
-        return (
-            "grey" if all(it % GREY == 0 for it in seen) and not seen - {0} <= listed else "colour"
-        )
-    return "index"
+    if listed and rows[0].id is None:  # the table knows colours and nothing else
+        solid = {it for mask in masks.values() for it in mask.colours[mask.solid].tolist()} - {
+            -1,
+            0,
+        }
+        if (solid & listed) if palettes else (solid and solid <= listed):
+            return "colour"
+    disagreeing = len(dict(palettes)) < len(palettes) or {"palette", "grey"} <= kinds
+    black_and_white = "binary" in kinds and len(kinds) > 1 and seen <= {0, 255 * GREY}
+    if not (disagreeing or black_and_white):
+        return "index"
+    return "grey" if all(it % GREY == 0 for it in seen) and not seen - {0} <= listed else "colour"
 
 
 def _refuse_ids_among_colours(masks: dict[Path, Summary], listed: set[int]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 
@@ -10,17 +10,36 @@ import core
 
 T = TypeVar("T")
 
+# Each kind of problem, and its remedy. An error would make labels wrong.
+_ERRORS = {
+    "ambiguous frame": "Set dataset.frame=upright (as viewers show it) or dataset.frame=stored.",
+    "annotated twice": "Remove one or, for COCO, choose with dataset.annotations=FILE.",
+    "blended mask": "Export PNG masks without anti-aliasing, and resize only by nearest neighbour.",
+    "no images": "docs/data.md shows the layouts that each reader takes.",
+    "several masks": "Remove all but one, or set dataset.masks.",
+    "several photos": "Remove one, or set dataset.images.",
+    "unknown colour": "Add it to the class table or to dataset.void.",
+    "unknown id": "Add it to the class names or, for masks, to dataset.void.",
+    "unreadable labels": "Replace or remove the file.",
+}
+_NOTICES = {
+    "labels without a photo": "It is left out: check its name and folder.",
+    "listed twice": "It is kept for training: list it once.",
+    "photo without labels": "It is left out: label it, or check its name.",
+    "skipped shapes": "Only areas are labels.",
+    "stray pixels": "They are taken as void.",
+}
+
 
 @attrs.frozen
 class Findings:
     notes: list[str] = attrs.field(factory=list)
     problems: list[core.DataProblem] = attrs.field(factory=list)
 
-    def error(self, kind: str, file: object, message: str, remedy: str) -> None:
-        self.problems.append(core.DataProblem("error", kind, str(file), message, remedy))
-
-    def notice(self, kind: str, file: object, message: str, remedy: str) -> None:
-        self.problems.append(core.DataProblem("notice", kind, str(file), message, remedy))
+    def report(self, kind: str, file: object, message: str) -> None:
+        severity: Any = "error" if kind in _ERRORS else "notice"
+        remedy = _ERRORS.get(kind) or _NOTICES[kind]
+        self.problems.append(core.DataProblem(severity, kind, str(file), message, remedy))
 
     def read_each(
         self, read: Callable[[Path], T], files: Sequence[Path]
@@ -36,6 +55,6 @@ class Findings:
         for file, result in zip(files, core.parallel_map(attempt, files, "reading labels")):
             if isinstance(result, core.DataError):
                 message = str(result).removeprefix(f"{file}: ")
-                self.error("unreadable labels", file, message, "Replace or remove the file.")
+                self.report("unreadable labels", file, message)
             else:
                 yield file, result

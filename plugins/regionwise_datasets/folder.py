@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 import core
-from regionwise_datasets import layout
+from regionwise_datasets import layout, pairing
 from regionwise_datasets.class_tables import Row, find_table, numbered
 from regionwise_datasets.encoding import choose_reading, mask_keys, summarise
 from regionwise_datasets.findings import Findings
@@ -20,10 +20,10 @@ _VOC_NAMES = (
 )
 
 
-def _void_values(void: Any) -> tuple[str, ...] | None:
+def _void_values(void: Any) -> tuple[str, ...]:
     """One value or a list. A colour is `black`, `#rrggbb`, 'r,g,b' or, in a list, [r,g,b]."""
     if void is None:
-        return None
+        return ()
     items = void if isinstance(void, list | tuple) else [void]
     if len(items) == 3 and all(isinstance(it, int) for it in items) and len(set(items)) < 3:
         items = [items]  # a list of ids would repeat none
@@ -39,7 +39,7 @@ class Folder(Reader):
     images: Path | None = None
     masks: Path | None = None
     classes: Path | None = None
-    void: tuple[str, ...] | None = attrs.field(default=None, converter=_void_values)
+    void: tuple[str, ...] = attrs.field(default=(), converter=_void_values)
     encoding: Literal["auto", "index", "colour"] = "auto"
 
     table: ClassVar[list[Row]] = []  # the classes if no file names them
@@ -63,7 +63,7 @@ class Folder(Reader):
                 for it in (layout.images_under(photo_root) if self.images else photos)
                 if photo_root / it not in taken
             ]
-        photo_of = layout.pair(photo_root, photos, mask_root, masks, findings)
+        photo_of = pairing.pair(photo_root, photos, mask_root, masks, findings)
 
         path, rows = (
             find_table(root, self.classes) if self.classes or self.reads_tables() else (None, [])

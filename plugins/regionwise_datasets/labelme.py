@@ -9,7 +9,7 @@ import attrs
 from attrs.validators import ge, optional
 
 import core
-from regionwise_datasets import layout, shapes
+from regionwise_datasets import layout, pairing, shapes
 from regionwise_datasets.class_tables import find_table, numbered
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.labelme_files import Annotation, embedded_photo, rasterise, read_annotation
@@ -35,22 +35,17 @@ class LabelMe(shapes.ShapeReader):
         )
         key_of = {it.name: key for key, it in classes.items()}
         photos = layout.photos_and_masks(layout.images_under(root))[0]
-        index, entries = layout.PathIndex(layout.images_under(root)), {}
+        index, entries = pairing.PathIndex(layout.images_under(root)), {}
         for file, annotation in annotations.items():
             shapes.report_skipped(file, annotation.skipped, findings)
             path = _photo_path(file.relative_to(root), annotation, index)
             if path is None and not annotation.embedded:
-                findings.notice(
-                    "labels without a photo",
-                    file,
-                    f"names {annotation.photo}, which is missing.",
-                    "Put the photo beside it.",
+                findings.report(
+                    "labels without a photo", file, f"names {annotation.photo}, which is missing."
                 )
                 continue
             if path in entries:
-                findings.error(
-                    "annotated twice", file, f"is a second annotation of {path}.", "Remove one."
-                )
+                findings.report("annotated twice", file, f"is a second annotation of {path}.")
                 continue
             photo = root / path if path else partial(embedded_photo, file.absolute())
             try:
@@ -62,7 +57,7 @@ class LabelMe(shapes.ShapeReader):
             entries[path] = Entry(
                 photo, path, partial(rasterise, annotation.shapes, keys, shape, file.name), shape
             )
-        layout.report_unlabelled([root / it for it in photos if it not in entries], findings)
+        pairing.report_unlabelled([root / it for it in photos if it not in entries], findings)
         from_mit = any(file.suffix.lower() == ".xml" for file in annotations)
         return Listing(
             list(entries.values()),
@@ -101,7 +96,7 @@ class LabelMe(shapes.ShapeReader):
         }
 
 
-def _photo_path(file: Path, annotation: Annotation, index: layout.PathIndex) -> Path | None:
+def _photo_path(file: Path, annotation: Annotation, index: pairing.PathIndex) -> Path | None:
     """A namesake beside the file comes first: renaming both leaves the written path stale."""
     written = index.find(f"{file.parent.as_posix()}/{annotation.photo}")
     namesakes = index.find(file.with_suffix("").as_posix() + ".jpg")

@@ -12,7 +12,8 @@ import numpy as np
 
 import core
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.layout import Part, assign_parts, short_ids
+from regionwise_datasets.layout import Part
+from regionwise_datasets.parts import assign_parts, short_ids
 
 VOID_NAMES = ("__ignore__", "void", "unlabelled", "unlabeled")
 
@@ -65,8 +66,7 @@ class Reader:
         listing = self.list_files(root, findings)
         entries = listing.entries
         if not entries and not any(it.severity == "error" for it in findings.problems):
-            remedy = "docs/data.md shows the layouts that each reader takes."
-            findings.error("no images", root, "holds no photo with labels in this format.", remedy)
+            findings.report("no images", root, "holds no photo with labels in this format.")
         classes, positions = self._final_classes(listing.classes)
         keys = np.array(sorted(positions), np.int64)
         table = np.array([*(positions[key] for key in keys), -1], np.int32)
@@ -79,7 +79,7 @@ class Reader:
             truth = partial(_truth, entry.labels, keys, table, turn)
             photo = core.Photo(entry.photo, name)
             samples.append(
-                core.Sample(photo, truth, entry.part or part, *self.grouping(entry.path.stem))
+                core.Sample(photo, truth, part or entry.part, *self.grouping(entry.path.stem))
             )
         if counts := Counter(sample.part for sample in samples if sample.part):
             findings.notes.append(
@@ -129,8 +129,7 @@ class Reader:
             turns[index] = turn if (frame or common) == "stored" else 1
             if not (frame or common):
                 message = "has an EXIF rotation, and its labels could be for either frame."
-                remedy = "Set dataset.frame=upright (as viewers show it) or dataset.frame=stored."
-                findings.error("ambiguous frame", entries[index].photo, message, remedy)
+                findings.report("ambiguous frame", entries[index].photo, message)
         if rotated:
             findings.notes.append(
                 f"{len(rotated)} photos have an EXIF rotation; the labels of "

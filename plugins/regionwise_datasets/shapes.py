@@ -43,7 +43,7 @@ class ShapeReader(Reader):
 
 def report_skipped(file: Path, skipped: Counter[str], findings: Findings) -> None:
     for kind, count in skipped.items():
-        findings.notice(kind, file, f"{count} skipped, each a {kind}.", "Only areas are labels.")
+        findings.report("skipped shapes", file, f"{count} skipped, each a {kind}.")
 
 
 def points_of(coordinates: object) -> np.ndarray:

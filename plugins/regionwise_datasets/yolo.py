@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 import core
-from regionwise_datasets import layout, shapes
+from regionwise_datasets import layout, pairing, shapes
 from regionwise_datasets.class_tables import find_table, numbered
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import Entry, Listing
@@ -42,7 +42,7 @@ class Yolo(shapes.ShapeReader):
             for it in texts
             if (layout.in_label_folder(it) or it in beside) and it.name != "classes.txt"
         ]
-        photo_of = layout.pair(root, photos, root, texts, findings)
+        photo_of = pairing.pair(root, photos, root, texts, findings)
 
         rows = numbered(find_table(root, self.classes)[1]) if self.classes or not config else []
         names = {row.id or 0: row.name for row in rows} or config.get("names", {})
@@ -52,11 +52,8 @@ class Yolo(shapes.ShapeReader):
             boxes += skipped[shapes.BOX]
             keys = {key for key, _ in polygons}
             if names and keys - names.keys():
-                findings.error(
-                    "unknown id",
-                    file,
-                    f"uses class {min(keys - names.keys())}, which has no name.",
-                    "Add it to the names.",
+                findings.report(
+                    "unknown id", file, f"uses class {min(keys - names.keys())}, which has no name."
                 )
             used |= keys
             photo = photo_of[file]

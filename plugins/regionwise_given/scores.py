@@ -9,12 +9,29 @@ import numpy as np
 
 import core
 from regionwise_given import pooling
-from regionwise_given.arrays import attachment, fitted_to, load_array, same_aspect
+from regionwise_given.arrays import attachment, load_array, same_aspect
+from regionwise_given.labels import read_labels
 from regionwise_given.regions import region_numbers
 from regionwise_given.tables import read_table
 
 _INSPECTED = 24  # training files from which the encoding is decided
 _SLACK = 0.01  # for float16 and for rounded tables
+
+
+@attrs.frozen(eq=False)
+class _Scores:
+    values: np.ndarray  # (C, h, w) for pixels, or (C, N) for regions
+    names: Sequence[str]  # of the channels; none for a binary model's single one
+    layout: str = "auto"
+    numbers: np.ndarray | None = None  # of the regions, if a table has them
+
+    @property
+    def in_range(self) -> bool:
+        return bool(-_SLACK < self.values.min() <= self.values.max() < 1 + _SLACK)
+
+    @property
+    def sum_to_one(self) -> bool:
+        return self.in_range and np.allclose(self.values.sum(axis=0), 1, atol=5 * _SLACK)
 
 
 @attrs.define(kw_only=True)
@@ -34,169 +51,138 @@ class GivenScores:
     def fit(self, photos: Sequence[core.Photo], classes: Sequence[core.Class]) -> Self:
         """Decide, once for the data set, the order of the axes and what the numbers are."""
         self.classes, self.found_layout = list(classes), self.layout
-        lowest, highest, unnormalised, example = 0.0, 0.0, False, ""
+        kinds = {}
         for photo in photos[:: max(1, len(photos) // _INSPECTED)]:
-            source, example = attachment(photo, "scores")
-            if (values := self._values(source, example, photo, deciding=True)) is not None:
-                lowest, highest = min(lowest, values.min()), max(highest, values.max())
-                unnormalised |= not np.allclose(values.sum(axis=0), 1, atol=5 * _SLACK)
-        self.found_kind = self.kind
-        if self.kind == "auto":
-            if lowest > -_SLACK and highest > 1 + _SLACK:
-                raise core.DataError(
-                    f"{example}: the scores run from 0 to {highest:g}, which could be logits or "
-                    "scaled probabilities. Set features.kind=logits, or scale them to 0..1."
-                )
-            self.found_kind = (
-                "logits"
-                if lowest <= -_SLACK
-                else "independent"
-                if unnormalised
-                else "probabilities"
+            source, name = attachment(photo, "scores")
+            if scores := self._read(photo, source, name):
+                self.found_layout = self.found_layout if scores.layout == "auto" else scores.layout
+                kinds[_kind_of(scores)] = name
+        order = ("logits", "doubtful", "independent", "probabilities")
+        found = next((it for it in order if it in kinds), "hard labels")
+        self.found_kind = found if self.kind == "auto" else self.kind
+        if self.found_kind == "doubtful":
+            raise core.DataError(
+                f"{kinds[found]}: the scores pass 1 but are never negative, so they could be "
+                "logits "
+                "or scaled probabilities. Set features.kind=logits, or scale them to 0..1."
             )
         return self
 
     @property
     def notes(self) -> list[str]:
-        layout = f" in {self.found_layout.upper()} order" * (self.found_layout != "auto")
-        return [f"Given scores are read as {self.found_kind}{layout}; masks as hard labels."]
+        layout = f", in {self.found_layout.upper()} order" * (self.found_layout != "auto")
+        return [f"The given scores are read as {self.found_kind}{layout}."]
 
     def extract(self, photo: core.Photo, regions: core.Regions) -> np.ndarray:
         if self.classes is None:
             raise core.ModelError("given is not fitted yet: call fit(photos, classes) first.")
         source, name = attachment(photo, "scores")
-        values = self._values(source, name, photo)
-        if values is None:
-            return pooling.majority(self._labels(source, name, photo), regions, len(self.classes))
-        if self.found_kind == "logits":
-            values = np.exp(values - values.max(axis=0))
-            values /= values.sum(axis=0)
-        elif values.min() < -_SLACK or values.max() > 1 + _SLACK:
-            raise core.DataError(
-                f"{name}: these are not {self.found_kind} scores in 0..1. "
-                "For logits, set features.kind=logits."
-            )
+        scores = self._read(photo, source, name)
+        if scores is None:
+            labels = read_labels(photo, source, name, self.classes, self._label_ids())
+            return pooling.majority(labels, regions, len(self.classes))
+        values = self._probabilities(scores, name)
         if values.ndim == 3:
-            pooled, names = pooling.pixel_means(values, regions), self._channel_names(len(values))
+            pooled = pooling.pixel_means(values, regions)
         else:
-            pooled, names = self._by_region(source, name, photo, values.T, regions)
-        return pooled.clip(0, 1) @ self._columns(names, name)
+            with core.reading(name, "for these regions"):
+                pooled = pooling.row_means(
+                    values.T, scores.numbers, *region_numbers(photo), regions
+                )
+        return pooled.clip(0, 1) @ self._columns(scores.names or self._channel_names(2), name)
 
-    def _values(
-        self, source: Any, name: str, photo: core.Photo, deciding: bool = False
-    ) -> np.ndarray | None:
-        """Scores with the channels first, or None for hard labels."""
+    def _read(self, photo: core.Photo, source: Any, name: str) -> _Scores | None:
+        """None for hard labels."""
         suffix = source.suffix.lower() if isinstance(source, Path) else ""
         if suffix in core.IMAGE_SUFFIXES:
             return None
         with core.reading(name, "as scores"):
             if suffix in (".csv", ".tsv"):
-                return read_table(source, [it.name for it in self.classes]).rows_for(photo)[1].T
+                table = read_table(source, self.classes)
+                numbers, rows = table.rows_for(photo)
+                return _Scores(rows.T, table.columns, numbers=numbers)
             array = load_array(source)
-            while array.ndim > 2 and len(array) == 1:
-                array = array[0]
-            if array.ndim == 2 and (
-                array.dtype.kind in "biu"
-                or ((array == np.rint(array)).all() and same_aspect(array.shape, photo.shape))
-            ):
-                return None
+            while array.ndim > 2 and 1 in (len(array), array.shape[-1]):
+                array = array[0] if len(array) == 1 else array[..., 0]
             if not np.isfinite(array).all():
                 raise ValueError("it holds NaN or infinite values")
-            if array.ndim == 2:
-                return np.array(array.T, np.float32)
-            layout = self._layout(array.shape, name, photo)
-            self.found_layout = layout if deciding else self.found_layout
-            return np.ascontiguousarray(
-                array if layout == "chw" else array.transpose(2, 0, 1), np.float32
-            )
+            if array.ndim != 2:
+                return self._pixel_scores(array, photo, name)
+            if (
+                "regions" in photo.attachments
+                and array.shape != photo.shape
+                and (names := self._channel_names(array.shape[1]))
+            ):
+                return _Scores(np.array(array.T, np.float32), names)
+            if (array == np.rint(array)).all():
+                return None
+            if len(self.classes) != 2 or not same_aspect(array.shape, photo.shape):
+                raise ValueError(
+                    "one channel scores only two classes, and a table needs attachments.regions"
+                )
+            return _Scores(np.array(array[None], np.float32), ())
 
-    def _layout(self, shape: tuple[int, ...], name: str, photo: core.Photo) -> str:
-        readings = (
-            {"chw": (shape[0], shape[1:]), "hwc": (shape[-1], shape[:-1])}
-            if len(shape) == 3
-            else {}
-        )
+    def _pixel_scores(self, array: np.ndarray, photo: core.Photo, name: str) -> _Scores:
+        readings = {"chw": array, "hwc": array.transpose(2, 0, 1)} if array.ndim == 3 else {}
         fitting = [
-            layout
-            for layout, (channels, size) in readings.items()
+            _Scores(np.ascontiguousarray(it, np.float32), names, layout)
+            for layout, it in readings.items()
             if self.found_layout in ("auto", layout)
-            and self._channel_names(channels)
-            and same_aspect(size, photo.shape)
+            and same_aspect(it.shape[1:], photo.shape)
+            and (names := self._channel_names(len(it)))
         ]
         if len(fitting) > 1:
             raise core.DataError(
-                f"{name}: either end of its shape {shape} could be the classes. "
+                f"{name}: either end of its shape {array.shape} could be the classes. "
                 "Set features.layout=chw or features.layout=hwc."
             )
         if not fitting:
             raise core.DataError(
-                f"{name}: its shape {shape} is not {len(self.channels or self.classes)} classes "
-                "by a map "
-                f"with the aspect of the photo, {photo.shape}. "
+                f"{name}: its shape {array.shape} is not {len(self.channels or self.classes)} "
+                f"classes by a map with the aspect of the photo, {photo.shape}. "
                 "Name other channels with features.channels=[...]."
             )
         return fitting[0]
 
+    def _probabilities(self, scores: _Scores, name: str) -> np.ndarray:
+        values, logits = scores.values, self.found_kind == "logits"
+        if scores.sum_to_one if logits else not scores.in_range:
+            raise core.DataError(
+                f"{name}: these are not {self.found_kind}, as the training images' scores were."
+            )
+        if not scores.names:
+            values = np.concatenate([np.zeros_like(values) if logits else 1 - values, values])
+        if logits:
+            values = np.exp(values - values.max(axis=0))
+            values /= values.sum(axis=0)
+        return values
+
     def _channel_names(self, count: int) -> Sequence[str]:
         """Channels follow the list of classes, or else their ids. Empty if neither fits."""
         by_id = {it.id: it.name for it in self.classes}
-        orders = (
-            [self.channels]
-            if self.channels
-            else [list(by_id.values()), [by_id.get(it, "") for it in range(max(by_id) + 1)]]
+        own = [list(by_id.values()), [by_id.get(it, "") for it in range(max(by_id) + 1)]]
+        return next(
+            (it for it in ([self.channels] if self.channels else own) if len(it) == count), ()
         )
-        return next((order for order in orders if len(order) == count), ())
+
+    def _label_ids(self) -> dict[int, int]:
+        """Each hard label's class position. With `channels`, a label is a channel's number."""
+        position = {it.name: k for k, it in enumerate(self.classes)}
+        names = dict(enumerate(self.channels)) or {it.id: it.name for it in self.classes}
+        return dict.fromkeys(self.void, -1) | {
+            it: position.get(name, -1) for it, name in names.items()
+        }
 
     def _columns(self, names: Sequence[str], source: str) -> np.ndarray:
         """(channels, K) ones. A channel of another class is dropped, but every class needs one."""
-        columns = np.zeros((len(names), len(self.classes)), np.float32)
-        for k, it in enumerate(self.classes):
-            exact = [name == it.name for name in names]
-            columns[:, k] = (
-                exact
-                if any(exact)
-                else [name.casefold() in (it.name.casefold(), str(it.id)) for name in names]
-            )
-            if not columns[:, k].any():
+        columns = np.array(names)[:, None] == [it.name for it in self.classes]
+        for it, column in zip(self.classes, columns.T):
+            if not column.any():
                 raise core.DataError(f"{source}: it has no score for the class '{it.name}'.")
-        return columns / columns.sum(axis=0)
+        return (columns / columns.sum(axis=0)).astype(np.float32)
 
-    def _by_region(
-        self, source: Any, name: str, photo: core.Photo, rows: np.ndarray, regions: core.Regions
-    ) -> tuple[np.ndarray, Sequence[str]]:
-        numbers, names = None, self._channel_names(rows.shape[1])
-        if isinstance(source, Path) and source.suffix.lower() in (".csv", ".tsv"):
-            table = read_table(source, [it.name for it in self.classes])
-            numbers, names = table.rows_for(photo)[0], table.columns
-        if "regions" not in photo.attachments:
-            raise core.DataError(
-                f"{name}: scores for regions need those regions. Set attachments.regions=DIR."
-            )
-        with core.reading(name, "for these regions"):
-            return pooling.row_means(rows, numbers, *region_numbers(photo), regions), names
 
-    def _labels(self, source: Any, name: str, photo: core.Photo) -> core.Runs:
-        """A mask of ids or colours, as class positions."""
-        keys, void = [it.id for it in self.classes], list(self.void)
-        if isinstance(source, Path) and source.suffix.lower() in core.IMAGE_SUFFIXES:
-            mask = core.read_mask(source)
-            values, colours = (
-                mask.runs.decode(),
-                [int(core.pack_colour(it.colour)) for it in self.classes],
-            )
-            if mask.kind == "colour" or (
-                mask.kind == "grey" and not np.isin(mask.runs.values, [*keys, *void]).all()
-            ):
-                keys, void = colours, [0]
-                values = values if mask.kind == "colour" else values * 0x010101
-        else:
-            values = np.squeeze(load_array(source)).astype(np.int64)
-        runs = core.Runs.encode(fitted_to(values, photo, name))
-        position = dict.fromkeys(void, -1) | {key: index for index, key in enumerate(keys)}
-        found, inverse = np.unique(runs.values, return_inverse=True)
-        if unknown := [it for it in found.tolist() if it >= 0 and it not in position]:
-            raise core.DataError(
-                f"{name}: its value {unknown[0]} is no class's id or colour. "
-                f"If it means no answer, set features.void=[{unknown[0]}]."
-            )
-        return runs.with_values(np.array([position.get(it, -1) for it in found.tolist()])[inverse])
+def _kind_of(scores: _Scores) -> str:
+    if scores.in_range:
+        return "probabilities" if scores.sum_to_one else "independent"
+    return "logits" if scores.values.min() < 0 else "doubtful"

@@ -2,70 +2,88 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path, PureWindowsPath
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import attrs
 import numpy as np
 
 import core
 
-_REGION = ("region", "region_id", "region id", "id", "segment", "mask", "index", "")
-_IMAGE = ("image", "image_id", "image id", "file", "filename", "file_name", "photo")
+_IMAGE = re.compile(r"(image|img|file|photo)[ _]?(id|name|path)?", re.I)
+_REGION = re.compile(r"((region|segment|superpixel|mask)[ _]?(id|index|number)?|id|index)", re.I)
+_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+|\s*%)?")
+
+Rows = tuple[np.ndarray | None, np.ndarray]  # the regions' numbers if given, and their scores
 
 
 @attrs.frozen(eq=False)
 class ScoreTable:
-    columns: list[str]
-    images: dict[str, tuple[np.ndarray | None, np.ndarray]]  # region numbers if given, and scores
+    columns: list[str]  # the class of each column of scores
+    images: dict[str, dict[str, Rows]]  # by stem and then by path, or under "" for one image
 
-    def rows_for(self, photo: core.Photo) -> tuple[np.ndarray | None, np.ndarray]:
-        names = (photo.id.casefold(), Path(photo.name).stem.casefold(), "")
-        for name in names:
-            if name in self.images:
-                return self.images[name]
-        raise ValueError(f"it has no row for the image {photo.id}")
+    def rows_for(self, photo: core.Photo) -> Rows:
+        path = _image_key(photo.id)
+        found = self.images.get("") or self.images.get(PurePosixPath(path).name, {})
+        if len(found) > 1:
+            found = {key: it for key, it in found.items() if f"/{key}".endswith(f"/{path}")}
+        if len(found) != 1:
+            raise ValueError(f"it has no rows, or rows of several images, for {photo.id}")
+        return next(iter(found.values()))
 
 
 @core.remembered
-def read_table(path: Path, names: list[str]) -> ScoreTable:
-    """A column for each of the class `names`, and perhaps columns `image` and `region`."""
+def read_table(path: Path, classes: Sequence[core.Class]) -> ScoreTable:
+    """A column for each class, by name or id, and perhaps for the image and the region."""
     with core.reading(path, "as a table of scores"):
         header, *rows = core.read_rows(path)
-        if all(_is_number(cell) for cell in header) and not set(header) <= set(names):
+        rows = [row for row in rows if row != header]  # tables that were joined repeat it
+        names = {str(it.id): it.name for it in classes} | {
+            it.name.casefold(): it.name for it in classes
+        }
+        names |= {it.name: it.name for it in classes}
+        scored = {
+            at: name
+            for at, cell in enumerate(header)
+            if (name := names.get(cell) or names.get(cell.casefold()))
+        }
+        if not scored:
             raise ValueError("its first row must name the classes")
-        keys = [
-            "" if not cell else cell.casefold() if cell not in names else "\0" for cell in header
+        others = [at for at in range(len(header)) if at not in scored]
+        image = next((at for at in others if _IMAGE.fullmatch(header[at])), None)
+        # Whatever its heading, a leading column of whole numbers is the regions'.
+        leading = [
+            at
+            for at in others
+            if at < min(scored) and at != image and all(row[at].isdecimal() for row in rows)
         ]
-        image, region = (
-            next((keys.index(it) for it in known if it in keys), None)
-            for known in (_IMAGE, _REGION)
+        region = next(
+            (at for at in others if _REGION.fullmatch(header[at])), leading[0] if leading else None
         )
-        scored = [at for at, key in enumerate(keys) if key not in (*_IMAGE, *_REGION, "area")]
+
         by_image = defaultdict(list)
         for row in rows:
-            if row != header:  # tables that were joined repeat it
-                by_image["" if image is None else _image_key(row[image])].append(row)
-        images = {}
-        for name, found in by_image.items():
+            by_image["" if image is None else _image_key(row[image])].append(row)
+        images: dict[str, dict[str, Rows]] = defaultdict(dict)
+        for key, found in by_image.items():
             numbers = None if region is None else np.array([_number(row[region]) for row in found])
             if numbers is not None and (len(set(numbers)) < len(numbers) or (numbers % 1).any()):
-                raise ValueError(f"the regions{name and ' of ' + name} need distinct whole numbers")
-            images[name] = numbers, np.array([[_number(row[at]) for at in scored] for row in found])
-        return ScoreTable([header[at] for at in scored], images)
+                raise ValueError(f"the regions{key and ' of ' + key} need distinct whole numbers")
+            scores = np.array([[_number(row[at]) for at in scored] for row in found])
+            images[PurePosixPath(key).name][key] = numbers, scores
+        return ScoreTable(list(scored.values()), dict(images))
 
 
-def _image_key(cell: str) -> str:
-    path = PureWindowsPath(cell.casefold())
-    return (path.with_suffix("") if path.suffix in core.IMAGE_SUFFIXES else path).as_posix()
+def _image_key(name: str) -> str:
+    """Without its extension, or the leading zeros that a spreadsheet drops from a number."""
+    path = PureWindowsPath(name.casefold())
+    path = path.with_suffix("") if path.suffix in core.IMAGE_SUFFIXES else path
+    return re.sub(r"(^|/)0+(?=\d+$)", r"\1", path.as_posix())
 
 
 def _number(cell: str) -> float:
     """With a decimal point or comma, or as a percentage."""
-    if not _is_number(cell):
+    if not _NUMBER.fullmatch(cell):
         raise ValueError(f"'{cell}' is not a number")
     text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     return float(text.rstrip("%").rstrip() + "e-2") if text.endswith("%") else float(text)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+|\s*%)?", cell))

@@ -122,7 +122,7 @@ def _region_count(rows: list[list[Any]]) -> Figure:
         gains.plot(regions, gain, marker=".", label=refiner)
     gains.axhline(0, color="black", linewidth=0.5)
     gains.set(xlabel="regions in the image", ylabel="gain (points)")
-    gains.legend(frameon=False)
+    figure.legend(loc="outside upper center", ncols=6, frameon=False)
     images.vlines(regions, 0, counts, color="#999999", linewidth=4)
     images.set(xlabel="regions in the image", ylabel="test images", ylim=0)
     return figure

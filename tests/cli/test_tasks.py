@@ -204,3 +204,15 @@ def test_default_folders_differ(cli):
     for _ in range(2):
         cli("check", "dataset.count=2")
     assert len(list(Path("outputs").glob("*/check.json"))) == 2
+
+
+def test_class_names_may_hold_any_letter(cli):
+    export_demo("set", 3)
+    write("set/classes.txt", "Straße\nno\nGroßes Meer\nÖl\ne\nf\ng\nh\ni")
+    words = [
+        "dataset.rename={Straße:road,no:yes}",
+        "dataset.ignore=[Großes Meer, e]",
+        "dataset.void=Öl",
+    ]
+    assert cli("check", "dataset=folder", "dataset.root=set", *words, "out=run")[0] == 0
+    assert list(read_json("run/check.json")["classes"]) == ["road", "yes", "f", "g", "h", "i"]

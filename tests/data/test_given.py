@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools import mask as rle
 
 import core
@@ -76,6 +77,7 @@ def test_doubtful_scores_are_refused(scores, cause):
     "table",
     [
         "region,sky,cow,grass\n10,.7,.2,.1\n20,.1,.6,.3\n30,.25,.25,.5",
+        "patch,0,1,2,pixels,label\n30,.25,.25,.5,256,x\n10,.7,.2,.1,256,x\n20,.1,.6,.3,256,x",
         "sky,cow,grass\n.7,.2,.1\n.1,.6,.3\n.25,.25,.5",
         "\ufeffScores of "
         "May;;;\r\n;;;\r\nRegion;Grass;Cow;Sky\r\n30;0,5;0,25;0,25\r\n10;0,1;0,2;0,7\r\n20;30%;60%;10%\r\n;;;",
@@ -167,3 +169,32 @@ def test_a_refiner_is_trained_saved_and_applied_on_output_from_elsewhere(cli, ha
         core.Photo(sample.photo.pixels, attachments={"scores": "scores/scene_0000.npy"})
     )
     assert np.array_equal(core.read_mask(Path("p/predictions/scene_0000.png")).runs.decode(), mask)
+
+
+def test_hard_labels_follow_channels_and_palette_colours():
+    assert np.array_equal(features(2 - BANDS, channels=["grass", "cow", "sky"]), np.eye(3))
+    mask = Image.fromarray(np.uint8(2 - BANDS))
+    mask.putpalette(core.colour_table(CLASSES[::-1]).tobytes())
+    assert np.array_equal(features(save("a.png", mask)), np.eye(3))
+
+
+def test_a_binary_models_one_channel():
+    it = photo(scores=HWC[None, ..., 0])
+    given = core.create("features", "given").fit([it], CLASSES[:2])
+    assert given.extract(it, core.Regions(BANDS))[0] == pytest.approx([0.3, 0.7], abs=1e-5)
+
+
+def test_probabilities_are_refused_by_a_model_fitted_to_logits():
+    given = core.create("features", "given").fit([photo(scores=np.log(HWC))], CLASSES)
+    with pytest.raises(core.DataError, match="not logits"):
+        given.extract(photo(scores=HWC), core.Regions(BANDS))
+
+
+def test_check_lists_missing_and_damaged_attachments(cli):
+    export_demo("set", 3)
+    for index, value in enumerate([1 / 9, np.nan]):
+        np.save(write(f"scores/scene_000{index}.npy", ""), np.full((9, 72, 96), value))
+    words = ["check", "dataset=folder", "dataset.root=set"]
+    status, text = cli(*words, "attachments.scores=scores")
+    assert status == 1 and "2 errors" in text and "NaN" in text and "finds no" in text
+    assert "one file for 3 photos" in cli(*words, "attachments.scores=scores/scene_0000.npy")[1]

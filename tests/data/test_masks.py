@@ -209,6 +209,7 @@ def test_a_rotated_photo_equals_its_upright_copy(turn, frame):
         ("train/{}.jpg", "train/{}_mask.png"),
         ("train/{}.jpg", "trainannot/{}.png"),
         ("val_images/{}.jpg", "val_masks/{}.jpg.png"),
+        ("rgb_images/{}.jpg", "class_masks/{}.png"),
         ("images/test/{}.jpg", "masks/test/{}.png"),
         ("test/images/{}.jpg", "test/labels/{}.png"),
     ],
@@ -281,6 +282,11 @@ def test_every_problem_is_listed_at_once():
     [
         ("classes.txt", "clear sky\nno\nRäume\n"),
         ("classes.txt", "\ufeffclear sky \r\n\r\nno\r\nRäume"),
+        ("classes.txt", "id name\n2 Räume\n0 clear sky\n1 no"),
+        ("classes.txt", "Räume: 2\nclear sky: 0\nno: 1"),
+        ("classes.csv", "My list;;\nClasses;;\nclear sky;;\nno;;\nRäume;;"),
+        ("classes.csv", "code,name\n2,Räume\n0,clear sky\n1,no"),
+        ("classes.csv", "label,description\n2,Räume\n0,clear sky\n1,no"),
         ("classes.txt", "0 clear sky\n1 no\n2 Räume"),
         ("classes.txt", "10 20 200\tclear sky\n200 30 30\tno\n30 200 30\tRäume"),
         ("_classes.csv", "Pixel Value, Class\n0, clear sky\n1, no\n2, Räume"),
@@ -336,3 +342,63 @@ def test_classes_that_differ_in_case_merge_only_on_request():
     }
     with pytest.raises(core.ConfigError, match="cwo"):
         check(ignore=["cwo"])
+
+
+def test_numbers_that_belong_to_names_stay_there():
+    folder(ids([0, 1, 2]))
+    write("set/classes.txt", "zone 3\nzone 2\nzone 1")
+    write("set/labels.csv", "image,label\n0.jpg,cat")
+    assert counts() == {"zone 3": 100, "zone 2": 300, "zone 1": 200}
+
+
+def test_a_run_written_into_the_data_does_not_hide_its_table(cli):
+    folder(ids([0, 1, 2]))
+    write("set/classes.txt", "a\nb\nc")
+    cli("check", "dataset=folder", "dataset.root=set", "out=set")
+    assert list(counts()) == ["a", "b", "c"]
+
+
+def test_a_stray_pixel_does_not_change_how_a_palette_is_read():
+    mask = palette([2, 0, 1], COLOURS)
+    mask.putpixel((0, 0), 9)
+    mask.putpalette(bytes(mask.getpalette()[:27]) + b"\1\2\3")
+    folder(mask)
+    write("set/classes.csv", TABLE)
+    assert counts() == {"sky": 99, "cow": 300, "grass": 200, None: 1}
+
+
+def test_smoothly_resized_ids_make_no_new_classes():
+    disc = 4 * (np.hypot(*np.mgrid[-20:20, -30:30]) < 15).astype(np.uint8)
+    folder(Image.fromarray(disc).resize((30, 20), Image.Resampling.BILINEAR))
+    assert "anti-aliased" in problems(check(), "error")
+
+
+@pytest.mark.parametrize(
+    ("others", "table"), [([], "crack"), ([], "a\nb\nc"), ([ids([0, 1, 1])], None)]
+)
+def test_a_foreground_of_255_never_turns_void_unasked(others, table):
+    folder(ids([0, 255, 255]), *others)
+    if table:
+        write("set/classes.txt", table)
+    with pytest.raises(core.DataError, match="void or a class"):
+        check()
+    assert counts(void=255)[None] == 500
+
+
+def test_naming_a_void_value_keeps_255_void():
+    folder(ids([0, 1, 255]))
+    assert counts(void=0) == {"1": 300, None: 300}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("images/image_1.jpg", "masks/mask_1.png"),
+        ("0_L.jpg", "0_L_mask.png"),
+        ("images/Ko\u0308ln.jpg", "masks/Köln.png"),
+    ],
+)
+def test_other_names_that_pair(names):
+    save(f"set/{names[0]}", photo())
+    save(f"set/{names[1]}", ids([0, 1, 2]))
+    assert len(check().require_usable()) == 1

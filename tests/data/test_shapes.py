@@ -93,10 +93,6 @@ def named(checked):
     return np.array([*(it.name for it in samples.classes), "void"])[samples[0].truth]
 
 
-def kinds(checked):
-    return {problem.kind for problem in checked.problems}
-
-
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_counts(name):
     FORMATS[name]()
@@ -181,7 +177,7 @@ def test_labelme_draws_every_area_in_file_order_as_pillow_does():
     expected = np.array(expected, int)
     expected[100:110, 5:15], expected[:4, :4] = 5 * np.tri(10), -1
     assert np.array_equal(check("labelme").samples[0].truth, expected)
-    assert "line or point" in kinds(check("labelme"))
+    assert "1 skipped, each a line or point" in str(check("labelme").problems)
 
 
 def test_labelme_reads_an_embedded_photo_and_keeps_frequent_classes():
@@ -233,3 +229,9 @@ def test_damaged_files_raise_only_our_own_errors(name, which, edits):
     with contextlib.suppress(core.DataError):  # a PluginError would be a stray exception
         checked = check(name)
         assert len(checked.samples) or checked.errors
+
+
+def test_an_annotation_never_takes_another_folders_photo():
+    photo("set/A/1.jpg")
+    write("set/B/1.json", {"shapes": [{"label": "x", "points": LARGE}], "imagePath": "1.jpg"})
+    assert not len(check("labelme").samples)

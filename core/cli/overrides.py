@@ -1,0 +1,78 @@
+"""Rewriting a command's words, so that Hydra's grammar takes each as the user meant it."""
+
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+from core.cli.settings import Settings
+from core.components import registry
+from core.components.parameters import parameters, suggestion
+from core.errors import ConfigError, PluginError, missing_extra
+
+_PATH_KEYS = ("out", "cache", "model", "input", "cluster")
+_STUDY_LISTS = {"features": "feature_sets", "classifier": "classifiers", "refiner": "refiners"}
+_LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
+_ITEM = re.compile(r"""\s*(?:'[^']*'|"[^"]*"|[^][,]+)(?=\s*[],])""")
+_BARE = re.compile(r"""[-+\w.:/*$%@?|\\, (){}]*|['"].*""", re.ASCII)  # Hydra can read these
+
+
+def override(word: str, task: str, multirun: bool) -> str:
+    if word.startswith("~"):
+        return word
+    key, equals, value = word.partition("=")
+    if not equals:
+        raise ConfigError(f"'{word}' is not KEY=VALUE. Quote a path that has spaces.")
+    if task == "study" and key in _STUDY_LISTS and re.search("[,[]", value):
+        return f"{_STUDY_LISTS[key]}=[{value.strip('[]')}]"
+    _refuse_unknown(key, value)
+    group, _, parameter = key.lstrip("+").partition(".")
+    if parameter and group in (*registry.GROUPS, "attachments"):
+        key = f"++{group}.{parameter}"
+    if value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
+        return f"{key}={value}"
+    if key in _PATH_KEYS or group == "attachments" or _is_path(group, parameter):
+        swept = multirun and all(Path(it).exists() for it in value.split(","))
+        return f"{key}={','.join(map(quoted, value.split(','))) if swept else quoted(value)}"
+    if key == "combine" or (parameter and group in registry.GROUPS):
+        return f"{key}={_literal(value)}"
+    return word
+
+
+def quoted(text: str) -> str:
+    """Text that Hydra's grammar and OmegaConf's interpolation both leave alone."""
+    text = re.sub(r"(\\*)\$\{", lambda found: found[1] * 2 + r"\${", text)
+    text = re.sub(r"(\\*)('|$)", lambda found: found[1] * 2 + found[2].replace("'", r"\'"), text)
+    return f"'{text}'"
+
+
+def _literal(value: str) -> str:
+    """Quote names that hold any letter. Hydra has no quoted keys, so a map travels as text."""
+    if value.startswith("["):
+        return _ITEM.sub(lambda found: _literal(found[0].strip()), value)
+    return value if _BARE.fullmatch(value) and not value.startswith("{") else quoted(value)
+
+
+def _refuse_unknown(key: str, value: str) -> None:
+    if key in registry.GROUPS and re.fullmatch(r"[\w,-]+", value):
+        for name in sorted(set(value.split(",")) - {"null", *registry.names(key)}):
+            registry.find(key, name)
+    extra = _LAUNCHER_EXTRAS.get(value) if key == "hydra/launcher" else None
+    if extra and not (
+        find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")
+    ):
+        raise missing_extra(f"{key}={value}", extra)
+    group, keys = key.partition(".")[0], parameters(Settings)
+    if not re.match(r"\+|hydra[./]", key) and group not in keys:
+        raise ConfigError(f"There is no key '{group}'. {suggestion(group, keys)}")
+
+
+def _is_path(group: str, parameter: str) -> bool:
+    """Whether any component of the group takes a path there."""
+    for name in registry.names(group) if parameter and group in registry.GROUPS else []:
+        try:
+            field = parameters(registry.find(group, name).load()).get(parameter)
+        except PluginError:
+            continue
+        if field and "Path" in str(field.type):
+            return True
+    return False
