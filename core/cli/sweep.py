@@ -11,8 +11,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from core.cli.composition import Command, hydra_app, to_settings
+from core.cli.job import running
 from core.cli.overrides import quoted
-from core.cli.tasks import evaluate_job, running, summarise
+from core.cli.tasks.fitting import evaluate_job
+from core.cli.tasks.studying import summarise
 from core.components import registry
 from core.components.hookspec import Hooks, Run
 from core.errors import ConfigError

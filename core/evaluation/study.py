@@ -20,12 +20,15 @@ from core.pipeline.splits import Protocol, Split, make_split
 from core.runtime.context import inside_runtime, session, stage
 from core.runtime.workers import distributed_map
 
+PAPER_FEATURES = ("mpeg7", "sift")
+PAPER_CLASSIFIERS = ("svm", "rf", "logitboost")
+
 
 def study(
     dataset: Dataset | Checked,
     *,
-    features: Sequence[Any] = ("mpeg7", "sift"),
-    classifiers: Sequence[Any] = ("svm", "rf", "logitboost"),
+    features: Sequence[Any] = PAPER_FEATURES,
+    classifiers: Sequence[Any] = PAPER_CLASSIFIERS,
     refiners: Sequence[Any] | None = None,
     repeats: int = 1,
     seed: int = 0,

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import core
-from helpers import demo, random_regions, read_json
+from helpers import REPOSITORY, demo, random_regions, read_json
 from regionwise_mpeg7 import colour, edges, shape, texture
 
 
@@ -84,6 +84,13 @@ def test_dinov2_equals_transformers(backbone, picture):
         )
     ours = core.create("features", "dinov2", side=168, layers=[3, 12]).tokens(picture)
     assert np.abs(ours.reshape(96, -1) - expected[0, 1:].numpy()).max() < 2e-3
+
+
+def test_dinov2_equals_tokens_that_transformers_gave(backbone):
+    """The test above, for machines without torch: every 24th value of each last-layer token."""
+    stored = REPOSITORY / "tests/stored"
+    ours = core.create("features", "dinov2", side=112).tokens(core.read_photo(stored / "photo.png"))
+    assert np.abs(ours[..., ::24] - np.load(stored / "transformers_tokens.npy")).max() < 2e-3
 
 
 def test_dinov2_in_int8_stays_close(backbone, picture):
