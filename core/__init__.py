@@ -3,7 +3,10 @@
 `__init__.pyi` lists the public API. Each name is imported on first use.
 """
 
+import time
 from contextlib import suppress
+
+_STARTED = time.time()
 
 with suppress(ModuleNotFoundError):  # an uninstalled checkout: core.run says what to do
     import lazy_loader

@@ -97,3 +97,5 @@ from .runtime.kernels import kernel as kernel
 from .runtime.workers import one_thread_each as one_thread_each
 from .runtime.workers import parallel_map as parallel_map
 from .runtime.workers import progress as progress
+
+_STARTED: float

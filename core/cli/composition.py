@@ -59,6 +59,7 @@ def parse(arguments: list[str]) -> Command:
         raise ConfigError(f"--config-dir: {options.config_dir} is not a folder.")
     if task == "train" and not any(word.startswith("preset=") for word in words):
         words.insert(0, "preset=accurate")
+    words = [it for it in words if it not in [f"{group}=null" for group in registry.GROUPS]]
     overrides = [override(word, task, options.multirun) for word in words]
     return Command(task, overrides, options.multirun, bool(options.cfg), options.config_dir)
 

@@ -30,7 +30,7 @@ def override(word: str, task: str, multirun: bool) -> str:
         key = f"++{group}.{parameter}"
     if value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
         return f"{key}={value}"
-    if key in _PATH_KEYS or group == "attachments" or _is_path(group, parameter):
+    if key in _PATH_KEYS or group == "attachments" or _is_path(group, parameter, value):
         swept = multirun and all(Path(it).exists() for it in value.split(","))
         return f"{key}={','.join(map(quoted, value.split(','))) if swept else quoted(value)}"
     if key == "combine" or (parameter and group in registry.GROUPS):
@@ -54,7 +54,7 @@ def _literal(value: str) -> str:
 
 def _refuse_unknown(key: str, value: str) -> None:
     if key in registry.GROUPS and re.fullmatch(r"[\w,-]+", value):
-        for name in sorted(set(value.split(",")) - {"null", *registry.names(key)}):
+        for name in sorted(set(value.split(",")) - set(registry.names(key))):
             registry.find(key, name)
     extra = _LAUNCHER_EXTRAS.get(value) if key == "hydra/launcher" else None
     if extra and not (
@@ -66,8 +66,10 @@ def _refuse_unknown(key: str, value: str) -> None:
         raise ConfigError(f"There is no key '{group}'. {suggestion(group, keys)}")
 
 
-def _is_path(group: str, parameter: str) -> bool:
-    """Whether any component of the group takes a path there."""
+def _is_path(group: str, parameter: str, value: str) -> bool:
+    """Whether a component of the group takes a path there. Another may take a number or a list."""
+    if re.fullmatch(r"\[.*]|[-+\d.,e]+|true|false", value) and not Path(value).exists():
+        return False
     for name in registry.names(group) if parameter and group in registry.GROUPS else []:
         try:
             field = parameters(registry.find(group, name).load()).get(parameter)

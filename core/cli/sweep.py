@@ -21,7 +21,7 @@ from core.errors import ConfigError
 from core.evaluation.comparison import Comparison, Result, attempt
 from core.evaluation.evaluate import Evaluation
 from core.pipeline.recipe import NAME, name_of
-from core.runtime.context import all_cores, session
+from core.runtime.context import DEFAULT_CACHE, all_cores, session
 from core.runtime.output_folder import default_folder, publishing
 
 
@@ -35,12 +35,15 @@ def sweep(command: Command) -> int:
         staging = stack.enter_context(publishing(out, "sweep", ["summary.csv", "report.html"]))
         # Without a cache, the jobs still share their stages for as long as the sweep lasts.
         cache = settings.cache or stack.enter_context(tempfile.TemporaryDirectory(dir=staging))
+        cache = cache if cache == DEFAULT_CACHE else str(Path(cache).expanduser().absolute())
         extra = [f"hydra.sweep.dir={quoted(str(staging))}", f"cache={quoted(cache)}"]
         jobs = _Jobs(_cores_for_a_job(config))
         returns = app.multirun(
             "config", jobs, command.overrides + extra, with_log_configuration=False
         )
         results = [job.return_value for batch in returns for job in batch]
+        if not results:
+            raise ConfigError("The sweep matches nothing.")
 
         comparison = Comparison.of(_without_constant_keys(results))
         if comparison.best:

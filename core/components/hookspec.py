@@ -57,14 +57,14 @@ class Hooks:
             for plugin in plugins:
                 try:
                     self._managers[f"'{plugin.name}' of {plugin.package}"] = register(plugin.load())
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     _report(f"'{plugin.name}' of {plugin.package}", error)
 
     def call(self, hook: str, **arguments: Any) -> None:
         for name, manager in self._managers.items():
             try:
                 getattr(manager.hook, hook)(run=self.run, **arguments)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 _report(name, error)
 
 
@@ -77,7 +77,7 @@ def register(plugin: Any) -> pluggy.PluginManager:
     return manager
 
 
-def _report(name: str, error: Exception) -> None:
+def _report(name: str, error: BaseException) -> None:
     print(
         f"warning: the hook plugin {name} failed: {type(error).__name__}: {error}", file=sys.stderr
     )

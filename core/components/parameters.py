@@ -1,10 +1,13 @@
 """A component's parameters: its attrs fields, checked against their annotations."""
 
 import difflib
+import inspect
 import re
+import sys
 import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
+from enum import EnumType
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal, Union
@@ -40,15 +43,11 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
 def build(cls: type, values: Mapping[str, Any], owner: str, prefix: str = "") -> Any:
     """Make an attrs instance, or say which value is unknown, missing or of the wrong type."""
     fields = parameters(cls)
-    try:
-        hints = typing.get_type_hints(cls)
-    except NameError:  # annotations that exist only for a type checker
-        hints = {field.name: field.type for field in fields.values()}
     arguments = {}
     for name, value in values.items():
         if name not in fields:
             raise ConfigError(f"{owner} has no parameter '{name}'. {suggestion(name, fields)}")
-        hint = Any if fields[name].converter else hints.get(fields[name].name, Any)
+        hint = Any if fields[name].converter else _hint(cls, fields[name])
         try:
             arguments[name] = _conform(value, hint)
         except TypeError:
@@ -63,6 +62,16 @@ def build(cls: type, values: Mapping[str, Any], owner: str, prefix: str = "") ->
         raise
     except (TypeError, ValueError) as error:  # from a validator or a converter
         raise ConfigError(f"{owner}: {error.args[0] if error.args else error!r}") from error
+
+
+def _hint(cls: type, field: "attrs.Attribute[Any]") -> Any:
+    """One field's annotation, since another's may name what only a type checker imports."""
+    owner = next((it for it in cls.__mro__ if field.name in inspect.get_annotations(it)), cls)
+    alone = types.SimpleNamespace(__annotations__={"field": field.type or Any})
+    try:
+        return typing.get_type_hints(alone, vars(sys.modules[owner.__module__]))["field"]
+    except (NameError, KeyError):
+        return Any
 
 
 def _parsed_map(text: str, names: bool) -> Any:
@@ -108,6 +117,13 @@ def _conform(value: Any, hint: Any) -> Any:
             value = _parsed_map(value, names=values is str)
         if isinstance(value, Mapping):
             return {_conform(key, keys): _conform(item, values) for key, item in value.items()}
+    elif isinstance(origin, EnumType):
+        members: Any = origin.__members__
+        for member in members.values():
+            if value in (member, member.name, member.value):
+                return member
+    elif isinstance(origin, type) and attrs.has(origin) and isinstance(value, Mapping):
+        return build(origin, value, origin.__name__)
     elif origin not in (bool, type(None)) or type(value) is origin:
         return value
     raise TypeError

@@ -2,17 +2,20 @@
 
 import copy
 import inspect
+import os
 import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import attrs
 
 from core.components import registry
 from core.components.contracts import BrokenContract
+from core.components.parameters import settings
 from core.errors import ConfigError, ModelError, PluginError, RegionwiseError
 from core.runtime.digests import digest
 from core.runtime.state import Arrays, flatten, rebuild
@@ -28,6 +31,7 @@ class Part:
 
     @classmethod
     def of(cls, group: str, component: Any) -> "Part":
+        component = component() if inspect.isclass(component) else component
         if lacking := registry.missing_methods(group, component):
             kind = type(component).__name__
             raise ConfigError(f"A {kind} is no {group}: it has no method '{lacking[0]}'.")
@@ -53,7 +57,9 @@ class Part:
             flatten(self.component, {})
         except ModelError:
             return digest(object())
-        return digest(self.component)
+        texts = [it for it in settings(self.component).values() if isinstance(it, str)]
+        folders = [Path(it) for it in texts if it.strip("./\\") and os.path.isdir(it)]  # noqa: PTH112
+        return digest(self.component, folders)
 
     @contextmanager
     def blamed(self, subject: str = "") -> Iterator[Any]:
@@ -67,7 +73,7 @@ class Part:
             if str(error).startswith(tuple(f"{group}=" for group in registry.GROUPS)):
                 raise  # from a stage that this one read on demand
             raise type(error)(f"{self if subject in str(error) else who}: {error}") from error
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
             raise PluginError(f"{who} failed with {cause}") from error

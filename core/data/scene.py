@@ -1,6 +1,6 @@
 """What a refiner is given, and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -58,6 +58,14 @@ class LabelledScene(Scene):
     group: str | None = None  # scenes of one group are near copies: keep them in one fold
 
 
+def _terms(terms: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    return {str(name): np.asarray(values) for name, values in terms.items()}
+
+
+def _pairs(pairs: Any) -> np.ndarray:
+    return np.asarray(pairs, np.int32).reshape(-1, 2)
+
+
 @attrs.frozen(eq=False)
 class Labelling:
     """A class for each region, and whatever else the refiner can tell.
@@ -71,9 +79,9 @@ class Labelling:
     probabilities: np.ndarray | None = None  # (N, K)
     value: float | None = None  # of the objective
     bound: float | None = None  # that no labelling's value exceeds
-    region_terms: dict[str, np.ndarray] = attrs.field(factory=dict)
-    pairs: np.ndarray = attrs.field(factory=lambda: np.zeros((0, 2), np.int32))
-    edge_terms: dict[str, np.ndarray] = attrs.field(factory=dict)
+    region_terms: dict[str, np.ndarray] = attrs.field(factory=dict, converter=_terms)
+    pairs: np.ndarray = attrs.field(default=(), converter=_pairs)
+    edge_terms: dict[str, np.ndarray] = attrs.field(factory=dict, converter=_terms)
 
     @property
     def gap(self) -> float | None:

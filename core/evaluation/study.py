@@ -56,12 +56,19 @@ def study(
         with suppress(PluginError):  # a broken plugin fails only its own cells
             Recipe.choose(preset, seed, **choice)
 
+    names = [
+        {it: _label(it, choice, choices, preset) for it in registry.STAGES} for choice in choices
+    ]
+
     with nullcontext() if inside_runtime() else session():
         samples = check(dataset).require_usable()
         results: list[Result] = []
         for repeat in range(seed, seed + repeats):
             parts = make_split(samples, split, repeat, train_images=train_images)
-            cells = [_Cell(preset, choice, repeat, samples, parts, controls) for choice in choices]
+            cells = [
+                _Cell(preset, choice, repeat, samples, parts, controls, name)
+                for choice, name in zip(choices, names)
+            ]
             for cell in cells[:: len(cells) // len(features)]:
                 cell.prepare()
             with stage("cells"):
@@ -78,6 +85,14 @@ def all_refiners() -> list[str]:
     return [name for name in registry.names("refiner") if name != "none"]
 
 
+def _label(group: str, cell: dict[str, Any], cells: list[dict[str, Any]], preset: Any) -> str:
+    """A component's name, numbered if the study holds several of that name."""
+    choices = list({id(it.get(group)): it.get(group) for it in cells}.values())
+    name = name_of(group, cell.get(group), preset)
+    namesakes = [id(it) for it in choices if name_of(group, it, preset) == name]
+    return f"{name} #{namesakes.index(id(cell.get(group))) + 1}" if len(namesakes) > 1 else name
+
+
 @attrs.frozen(eq=False)
 class _Cell:
     preset: str | Mapping[str, Any]
@@ -86,6 +101,7 @@ class _Cell:
     samples: Samples
     split: Split
     controls: bool
+    names: dict[str, str]
 
     def prepare(self) -> None:
         """Run the per-image stages on all cores, before the cells are given one core each."""
@@ -94,8 +110,7 @@ class _Cell:
             describe(Recipe.choose(self.preset, self.seed, **choices), self.split)
 
     def run(self) -> Result:
-        names = {it: name_of(it, self.choices.get(it), self.preset) for it in registry.STAGES}
-        return attempt({"dataset": self.samples.name} | names, self.seed, self._evaluate)
+        return attempt({"dataset": self.samples.name} | self.names, self.seed, self._evaluate)
 
     def _evaluate(self) -> tuple[Evaluation, dict[str, float]]:
         recipe = Recipe.choose(self.preset, self.seed, **self.choices)

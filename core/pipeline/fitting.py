@@ -30,7 +30,10 @@ def fit(recipe: Recipe, split: Split, *, directions: bool = True, half: bool = F
     with stage("classifier"):
         scoring = trainer.train(split.context + (split.tuning if recipe.refit else []))
     with stage("refiner"):
-        refiner = _fit_refiner(recipe.refiner, trainer, relating, split.context, split.tuning, half)
+        grouping = [(it.group, it.stratum) for it in split.context + split.tuning]
+        refiner = _fit_refiner(
+            recipe.refiner, trainer, relating, split.context, split.tuning, half, grouping
+        )
     return Labeller(split.classes, scoring, relating, refiner)
 
 
@@ -161,6 +164,7 @@ def _fit_refiner(
     context: list[Sample],
     tuning: list[Sample],
     half: bool,
+    grouping: list[tuple[str | None, str | None]],  # for the key: a sample's digest lacks it
 ) -> Part:
     scores_of: dict[Sample, _HeldOutScores] = {}
     for fold in [*_folds(context, len(tuning), trainer.seed), tuning]:

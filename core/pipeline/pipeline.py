@@ -28,7 +28,8 @@ Image = np.ndarray | str | Path | Photo
 class Pipeline:
     """Five components that label photos together.
 
-    Give each as a name or an instance; the preset supplies the rest. `jobs` and `cache` apply
+    Give each as a name, or as an instance, which keeps its own seed. The preset supplies the rest.
+    `jobs` and `cache` apply
     unless the call is inside a `core.session`.
     """
 

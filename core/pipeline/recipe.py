@@ -41,6 +41,9 @@ class Recipe:
     @classmethod
     def choose(cls, preset: str | Mapping[str, Any], seed: int, **choices: Any) -> "Recipe":
         """Each stage's choice is a name, a mapping of parameters, an instance, or None."""
+        known = (*registry.STAGES, "mirror", "refit")
+        for key in sorted(choices.keys() - set(known)):
+            raise ConfigError(f"There is no setting '{key}'. {suggestion(key, known)}")
         defaults = read_preset(preset) if isinstance(preset, str) else preset
         parts = {it: choose(it, choices.get(it), defaults.get(it), seed) for it in registry.STAGES}
         mirror, refit = (

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
 import numpy as np
 
 from core.data.samples import Class, Sample, Samples
-from core.errors import DataError
+from core.errors import ConfigError, DataError
 
 Protocol = Literal["paper", "official"]
 
@@ -36,6 +36,8 @@ def make_split(
     train_images: int | None = None,
 ) -> Split:
     """With `test=False`, only an official test part is kept out, and the test set is empty."""
+    if protocol not in get_args(Protocol):
+        raise ConfigError(f"split must be paper or official, not {protocol!r}.")
     if protocol == "paper":
         context, tuning, held_out = divide(samples.items, (1, 1, 2), seed)
     else:

@@ -2,12 +2,11 @@
 
 import functools
 import hashlib
-import importlib.util
 import os
 import re
-import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any
@@ -15,11 +14,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-_IMPORT = re.compile(
-    rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., ]+))", re.M
-)
+from core.runtime.sources import source_digest
+
 _FILE_NAME = re.compile(r".{0,1000}\.\w{1,12}")
-_LARGE_FILE = 1 << 20
 
 
 def digest(*values: Any) -> str:
@@ -52,6 +49,8 @@ def _content(value: Any) -> Any:
     """Reduce a value one step towards nested lists of plain values."""
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return [value.dtype.str, value.shape, _hash(np.ascontiguousarray(value).tobytes())]
+    if isinstance(value, Enum):
+        return [type(value), value.name]
     if isinstance(value, bytes):
         return ["bytes", _hash(value)]
     if isinstance(value, Path):
@@ -112,55 +111,3 @@ def _path_digest(path: Path) -> str:
 def _file_digest(path: Path, stamp: tuple[int, int, int]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@functools.lru_cache(maxsize=4096)
-def source_digest(code: type | FunctionType) -> str:
-    """Digest the package that defines a class or function, and all that the package imports."""
-    file = getattr(sys.modules.get(code.__module__), "__file__", None)
-    if file is None or "<" in code.__qualname__:  # a notebook, a lambda or a closure
-        return uuid.uuid4().hex
-    depth = code.__module__.count(".") + (Path(file).stem == "__init__")
-    root = Path(file).parents[depth - 1] if depth else Path(file)
-    return digest(code.__module__, code.__qualname__, _package_digests(root, {root}))
-
-
-def _package_digests(root: Path, seen: set[Path]) -> list[Any]:
-    files = root.rglob("*") if root.is_dir() else [root]
-    sources = sorted(f for f in files if "__pycache__" not in f.parts and f.is_file())
-    digests: list[Any] = []
-    names: set[str] = set()
-    for file in sources:
-        content, imported = _read_source(file, _stamp(file))
-        digests.append([str(file.relative_to(root)), content])
-        names |= imported
-    for name in sorted(names - sys.stdlib_module_names - {"__main__"}):
-        origin = _origin(name)
-        if origin is None:
-            continue
-        package = origin.parent if origin.stem == "__init__" else origin
-        if package.is_dir() and {"site-packages", "dist-packages"} & set(origin.parts):
-            digests.append(_stamp(origin)[:2])  # an installed library: upgrades rewrite this file
-        elif package not in seen:
-            seen.add(package)
-            digests.append(_package_digests(package, seen))
-    return digests
-
-
-def _origin(name: str) -> Path | None:
-    try:
-        spec = importlib.util.find_spec(name)
-    except (ImportError, ValueError):
-        return None
-    return Path(spec.origin) if spec and spec.origin and spec.has_location else None
-
-
-@functools.lru_cache(maxsize=1 << 14)
-def _read_source(file: Path, stamp: tuple[int, int, int]) -> tuple[str, frozenset[str]]:
-    """A file's digest and the top-level names that it imports."""
-    if stamp[0] > _LARGE_FILE:
-        return str(stamp[:2]), frozenset()
-    source = file.read_bytes()
-    imports = _IMPORT.findall(source) if file.suffix == ".py" else []
-    names = (part.split() for found in imports for part in b"".join(found).decode().split(","))
-    return _hash(source), frozenset(name[0].split(".")[0] for name in names if name)

@@ -3,6 +3,7 @@
 import functools
 import importlib
 from collections.abc import Collection, Mapping
+from enum import Enum
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -19,12 +20,14 @@ def flatten(value: Any, arrays: Arrays, where: str = "value") -> Any:
     """Return `value` as a JSON tree whose arrays are moved into `arrays`."""
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or isinstance(value, str | int | float):
+    if value is None or type(value) in (str, int, float, bool):
         return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+    if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "biuf":
         name = str(len(arrays))
         arrays[name] = np.asarray(value, order="C")
         return {"array": name}
+    if isinstance(value, Enum):
+        return {"enum": _class_name(type(value)), "name": value.name}
     if isinstance(value, PurePath):
         return {"path": str(value)}
     if type(value) in (list, tuple):
@@ -64,6 +67,8 @@ def rebuild(tree: Any, arrays: Mapping[str, np.ndarray], packages: Collection[st
             return arrays[name]
         case {"path": path}:
             return Path(path)
+        case {"enum": cls, "name": name}:
+            return _find_class(cls, packages).__members__[name]
         case {"tuple": items}:
             return tuple(rebuild(items, arrays, packages))
         case {"dict": items}:
@@ -103,12 +108,12 @@ def _class_name(cls: type) -> str:
     return f"{'core' if public else cls.__module__}:{cls.__qualname__}"
 
 
-def _find_class(name: str, packages: Collection[str] | None) -> type:
+def _find_class(name: str, packages: Collection[str] | None) -> Any:
     module, _, qualified = name.partition(":")
     parts = module.split(".")
     if packages is not None and (parts[0] not in packages or "__main__" in parts[1:]):
         raise ModelError(f"it names {name}, which is outside its component's package")
     cls: Any = functools.reduce(getattr, qualified.split("."), importlib.import_module(module))
-    if not (isinstance(cls, type) and attrs.has(cls)):
+    if not (isinstance(cls, type) and (attrs.has(cls) or issubclass(cls, Enum))):
         raise ModelError(f"it names {name}, which is not an attrs class")
     return cls

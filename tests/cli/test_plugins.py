@@ -106,10 +106,10 @@ class Next:
 def test_editing_a_plugin_or_its_helper_never_serves_stale_results(install):
     file = install(
         "my_pack",
-        "import my_helper\n" + MINE.replace("[0]", "[0 + my_helper.STEP]"),
+        "from helpers_of_mine import my_helper\n" + MINE.replace("[0]", "[0 + my_helper.STEP]"),
         refiner="mine = my_pack:Mine",
     )
-    helper, seen = write(file.with_name("my_helper.py"), "STEP = 0"), []
+    helper, seen = write(file.parent / "helpers_of_mine/my_helper.py", "STEP = 0"), []
     for edited, old, new in [(file, "", ""), (file, "[0 +", "[1 +"), (helper, "0", "1")]:
         edited.write_text(edited.read_text().replace(old, new))
         process("refiner=mine", "out=run", *SMALL, check=True)
@@ -141,7 +141,12 @@ def test_two_plugins_with_one_name_are_both_named(cli, install):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [("np.array([0, 0])", "shape"), ("np.array([np.nan])", "NaN"), ("1 / 0", "ZeroDivisionError")],
+    [
+        ("np.array([0, 0])", "shape"),
+        ("np.array([np.nan])", "NaN"),
+        ("1 / 0", "ZeroDivisionError"),
+        ("__import__('sys').exit()", "SystemExit"),
+    ],
 )
 def test_a_wrong_result_names_the_plugin(cli, install, labels, cause):
     install("my_pack", MINE.replace("np.array([0])", labels), refiner="mine = my_pack:Mine")
@@ -190,7 +195,7 @@ def test_the_examples(cli, install):
     cli("refiner=potts", "segmenter=slic", "segmenter.regions=60", "out=run", *SMALL)
     logged = json.loads(Path("metrics.jsonl").read_text())
     assert logged["refined"] == read_json("run/metrics.json")["refined"]
-    smoother, test = core.create("refiner", "potts").fit([], scenes(60)), scenes(60, 1)
+    smoother, test = core.create("refiner", "potts").fit([], scenes(20, 0, 24)), scenes(20, 1, 24)
     assert (
         np.mean(
             [(smoother.refine(it).labels == it.truth) * 1 - (it.visual == it.truth) for it in test]
@@ -204,3 +209,12 @@ def test_help_imports_no_plugin_and_nothing_heavy(monkeypatch):
     imported = process("--help", check=True).stderr
     assert "core.cli.main" in imported
     assert not any(it in imported for it in ("regionwise_", "numba", "sklearn"))
+
+
+def test_an_edit_during_a_run_does_not_poison_the_cache(install):
+    edit = "me = __import__('pathlib').Path(__file__)\n"
+    edit += "me.write_text(me.read_text().replace('([' + '0])', '([1])'))"
+    install("my_pack", f"{edit}\n{MINE}", refiner="mine = my_pack:Mine")
+    for expected in ("sky", "sea"):
+        process("refiner=mine", "out=run", *SMALL, check=True)
+        assert refined("run") == {expected}

@@ -42,6 +42,7 @@ def test_evaluate_prints_a_table_and_writes_its_files(cli):
         ("evalute", "Did you mean 'evaluate'"),
         ("preset=quick", "quick"),
         ("split=random", "split must be"),
+        ("-m refiner=glob(zz*)", "matches nothing"),
         ("jobs=0", "jobs"),
         ("seed=[", "seed"),
         ("refiner=ga,bip", "multirun"),
