@@ -8,6 +8,7 @@ from pathlib import Path
 BENCHMARKS = {
     "solvers": "components",
     "stages": "components",
+    "learners": "components",
     "throughput": "throughput",
     "headline": "tasks",
     "images": "tasks",

@@ -154,7 +154,9 @@ def stages(data: Path) -> None:
     title = f"Per-image stages on MSRC photos of {per_image:.1f} regions"
     show(title, ["component", "ms an image", "speed-up on 2 cores", "peer", "times faster"], rows)
 
-    rows = []
+
+def learners(data: Path) -> None:
+    checked, rows = dataset(data, "msrc"), []
     with core.session(jobs=1, cache=None):
         for group in ("classifier", "refiner"):
             for name in sorted(set(core.names(group)) - {"given", "none"}):

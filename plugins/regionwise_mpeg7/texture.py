@@ -14,27 +14,23 @@ _RADIAL = 2 ** (-2 * ((_RADII[:, None] - [1.5, 4.5, 10.5, 22.5, 46.5]) / [1, 2, 
 _RADIAL *= _RADII[:, None] ** 2 / 16
 _ANGULAR = 2 ** (-2 * (((_ANGLES[:, None] + 90 - 30 * np.arange(6)) % 180 - 89.5) / 15) ** 2)
 _KY, _KX = (3 * _RADII * wave(np.radians(_ANGLES))[:, None] for wave in (np.cos, np.sin))
-_CENTRED = np.arange(_SIDE) - _SIDE // 2  # pixel (64, 64) is the transform's origin
+_RADIAL_POWERS, _ANGULAR_POWERS = np.stack([_RADIAL, _RADIAL**2]), np.stack([_ANGULAR, _ANGULAR**2])
 
 
 def measure(pixels: np.ndarray, label_map: np.ndarray, count: int) -> np.ndarray:
     """(N, 62) mean, standard deviation, 30 energies and 30 deviations."""
-    values = np.empty((count, 62))
+    greys, moments = np.empty((count, 2)), np.empty((count, 2, 5, 6))
     rows, columns = np.zeros((_SIDE, _PADDED)), np.zeros((_COLUMNS, _PADDED), complex)
     spectrum = np.empty_like(columns)
-    for n, (top, left, side) in enumerate(_largest_squares(label_map, count)):
-        tiling = np.arange(_SIDE) % side
-        square = pixels[top : top + min(side, _SIDE), left : left + min(side, _SIDE)]
-        grey = (square @ np.array([299, 587, 114]) + 500) // 1000
-        patch = grey[tiling][:, tiling].astype(float)
-        rows[: len(grey), _CENTRED] = patch[: len(grey)]  # the other rows repeat these
-        columns[:, _CENTRED] = np.fft.rfft(rows[: len(grey)])[tiling, :_COLUMNS].T
-        power = _polar_power(np.fft.fft(columns, out=spectrum), _KY, _KX)
-        mean = _RADIAL.T @ power.T @ _ANGULAR / _SAMPLES
-        mean_square = (_RADIAL**2).T @ (power**2).T @ _ANGULAR**2 / _SAMPLES
-        values[n, :2] = patch.mean(), patch.std()
-        values[n, 2:] = np.log1p([mean, np.sqrt(np.maximum(mean_square - mean**2, 0))]).ravel()
-    return values
+    for n, (top, left, side) in enumerate(_largest_squares(label_map, count).tolist()):
+        greys[n] = _tile(pixels, top, left, side, rows)
+        _repeat(np.fft.rfft(rows[:side]), columns)  # the other rows repeat these
+        np.fft.fft(columns, out=spectrum)
+        _channels(spectrum, _KY, _KX, _RADIAL_POWERS, _ANGULAR_POWERS, moments[n])
+    mean, mean_square = moments.reshape(count, 2, 30).transpose(1, 0, 2) / _SAMPLES
+    return np.hstack(
+        [greys, np.log1p(mean), np.log1p(np.sqrt(np.maximum(mean_square - mean**2, 0)))]
+    )
 
 
 def quantise(values: np.ndarray) -> np.ndarray:
@@ -66,15 +62,53 @@ def _largest_squares(labels: np.ndarray, count: int) -> np.ndarray:
 
 
 @core.kernel
-def _polar_power(spectrum: np.ndarray, ky: np.ndarray, kx: np.ndarray) -> np.ndarray:
-    """From a spectrum indexed [kx, ky]. Negative indices wrap, as frequencies do."""
-    power = np.empty(ky.shape)
+def _tile(
+    pixels: np.ndarray, top: int, left: int, side: int, rows: np.ndarray
+) -> tuple[float, float]:
+    """Write the grey patch with its column 64 at index 0, and return its mean and deviation."""
+    total = squares = 0
+    for y in range(min(side, _SIDE)):
+        repeats = (_SIDE - 1 - y) // side + 1
+        for x in range(_SIDE):
+            red, green, blue = pixels[top + y, left + x % side]
+            grey = (299 * red + 587 * green + 114 * blue + 500) // 1000
+            rows[y, x - _SIDE // 2] = grey
+            total, squares = total + repeats * grey, squares + repeats * grey * grey
+    return total / _SIDE**2, np.sqrt(_SIDE**2 * squares - total**2) / _SIDE**2
+
+
+@core.kernel
+def _repeat(rows: np.ndarray, columns: np.ndarray) -> None:
+    """Tile the rows' transforms down the patch, transposed, with its row 64 at index 0."""
+    for y in range(_SIDE):
+        row = rows[y % len(rows)]
+        for kx in range(_COLUMNS):
+            columns[kx, y - _SIDE // 2] = row[kx]
+
+
+@core.kernel
+def _channels(
+    spectrum: np.ndarray,
+    ky: np.ndarray,
+    kx: np.ndarray,
+    radial: np.ndarray,
+    angular: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    """Each channel's sums of power and of its square, over polar samples of a [kx, ky] spectrum."""
+    moments[:] = 0
+    along = np.empty((2, 5))
     for angle in range(ky.shape[0]):
+        along[:] = 0
         for radius in range(ky.shape[1]):
-            y, x = int(np.floor(ky[angle, radius])), int(kx[angle, radius])
+            y, x = int(np.floor(ky[angle, radius])), int(kx[angle, radius])  # a negative y wraps
             down, across = ky[angle, radius] - y, kx[angle, radius] - x
             near = spectrum[x, y] * (1 - down) + spectrum[x, y + 1] * down
             far = spectrum[x + 1, y] * (1 - down) + spectrum[x + 1, y + 1] * down
             value = near * (1 - across) + far * across
-            power[angle, radius] = value.real**2 + value.imag**2
-    return power
+            power = value.real**2 + value.imag**2
+            for n in range(5):
+                along[0, n] += power * radial[0, radius, n]
+                along[1, n] += power * power * radial[1, radius, n]
+        for order, n, m in np.ndindex(2, 5, 6):
+            moments[order, n, m] += along[order, n] * angular[order, angle, m]
