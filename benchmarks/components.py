@@ -10,6 +10,7 @@ import core
 from benchmarks.common import dataset, show, timed
 
 _SLOW_PEER_PROBLEMS = 8
+_THINNING = {"dinov2": 12, "sift": 4, "slic": 3}  # so that each timing lasts a few seconds
 _REFERENCE_MPEG7_MS = 34  # the C++ reference software's stated time for a region
 
 
@@ -125,11 +126,11 @@ def stages(data: Path) -> None:
     from skimage.segmentation import slic
 
     checked = dataset(data, "msrc")
-    photos = [core.Photo(it.photo.pixels) for it in checked.samples[::15]]
+    photos = [core.Photo(it.photo.pixels) for it in checked.samples[::4]]
     regions = {it: core.create("segmenter", "kmcc").segment(it) for it in photos}
     per_image = np.mean([len(it) for it in regions.values()])
     peers = {
-        "kmcc": ("scikit-image's slic", 1e3 * timed(lambda it: slic(it.pixels), photos)[0]),
+        "kmcc": ("scikit-image's slic", 1e3 * timed(lambda it: slic(it.pixels), photos[::3])[0]),
         "mpeg7": ("the C++ reference, as stated", _REFERENCE_MPEG7_MS * per_image),
     }
     calls = {
@@ -141,14 +142,15 @@ def stages(data: Path) -> None:
     for group, call in calls.items():
         for name in sorted(set(core.names(group)) - {"given"}):
             part, times = core.create(group, name), []
+            some = photos[:: _THINNING.get(name, 1)]
             for jobs in (1, 2):
                 with core.session(jobs=jobs, cache=None):
                     if hasattr(part, "fit"):
                         part.fit([core.Photo(it.pixels[::-1]) for it in photos[:4]])
-                    list(core.parallel_map(partial(call, part), photos[:2]))
+                    list(core.parallel_map(partial(call, part), some[:2]))
                     start = time.perf_counter()
-                    list(core.parallel_map(partial(call, part), photos[2:]))
-                    times.append(1e3 * (time.perf_counter() - start) / len(photos[2:]))
+                    list(core.parallel_map(partial(call, part), some[2:]))
+                    times.append(1e3 * (time.perf_counter() - start) / len(some[2:]))
             peer, theirs = peers.get(name, ("", np.nan))
             rows.append([f"{group}={name}", times[0], times[0] / times[1], peer, theirs / times[0]])
     title = f"Per-image stages on MSRC photos of {per_image:.1f} regions"

@@ -47,7 +47,9 @@ def _measure(arguments: list[str], cache: str) -> str:
         errors.seek(0)
         if status:
             raise RuntimeError(errors.read())
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024**2:.1f} GB"
+    result = f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024**2:.1f} GB"
+    print(result, *arguments, file=sys.stderr)
+    return result
 
 
 def _command(words: str, cache: str = "cache") -> str:
@@ -139,6 +141,7 @@ def classes(data: Path) -> None:
 
 def headline(data: Path) -> None:
     study = f"study dataset=msrc dataset.root={data / 'msrc'} refiners=[ga,bip,ebm]"
+    train = f"train dataset=facade dataset.root={data / 'facade'}"
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         _command("refiner=bip", "compiling")
         commands = {
@@ -146,8 +149,7 @@ def headline(data: Path) -> None:
             "the demo, from an empty cache": "refiner=bip features=mpeg7",
             "the paper's 24 cells on MSRC, from an empty cache": study,
             "the same study again": study,
-            "train on Facade, from an empty cache": "train dataset=facade "
-            "dataset.root={data / 'facade'}",
+            "train on Facade, from an empty cache": train,
         }
         show(
             "Whole commands",
