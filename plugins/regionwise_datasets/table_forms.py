@@ -36,7 +36,7 @@ def parse_colour(text: str) -> Colour | None:
 
 
 def _role(heading: str) -> str | None:
-    word = re.sub("[^a-z]", "", heading.casefold())
+    word = re.sub(r"[\W_]", "", heading.casefold())
     return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 

@@ -344,11 +344,14 @@ def test_classes_that_differ_in_case_merge_only_on_request():
         check(ignore=["cwo"])
 
 
-def test_numbers_that_belong_to_names_stay_there():
+@pytest.mark.parametrize(
+    "names", [("zone 3", "zone 2", "zone 1"), ("class_0", "label1", "Class 2")]
+)
+def test_numbers_that_belong_to_names_stay_there(names):
     folder(ids([0, 1, 2]))
-    write("set/classes.txt", "zone 3\nzone 2\nzone 1")
+    write("set/classes.txt", "\n".join(names))
     write("set/labels.csv", "image,label\n0.jpg,cat")
-    assert counts() == {"zone 3": 100, "zone 2": 300, "zone 1": 200}
+    assert counts() == dict(zip(names, (100, 300, 200)))
 
 
 def test_a_run_written_into_the_data_does_not_hide_its_table(cli):
