@@ -7,7 +7,7 @@ from core import value_of
 from regionwise_ga import GeneticAlgorithm
 
 _CLIMBED_RANDOM = 48
-_MOST_RENAMINGS = 256
+_MOST_CLIMBS, _CLIMBED_EDGES = 256, 128_000  # at a time; a large problem gets fewer
 
 
 def constant_labellings(regions: int, classes: int) -> np.ndarray:
@@ -22,7 +22,7 @@ def search(problem: core.PairwiseProblem, options: GeneticAlgorithm) -> core.Sol
         starts = np.concatenate(
             [constant_labellings(regions, classes), population[:_CLIMBED_RANDOM]]
         )
-        peaks = core.local_optima(merged, starts)[: options.population // 2]
+        peaks = core.local_optima(merged, _thinned(starts, merged))[: options.population // 2]
         population[: len(peaks)] = peaks
     best = _evolve(
         merged.unary,
@@ -42,13 +42,18 @@ def search(problem: core.PairwiseProblem, options: GeneticAlgorithm) -> core.Sol
     )
 
 
+def _thinned(starts: np.ndarray, problem: core.PairwiseProblem) -> np.ndarray:
+    most = min(_MOST_CLIMBS, _CLIMBED_EDGES // max(len(problem.pairs), 1) + 1)
+    return starts[:: len(starts) // most + 1]
+
+
 def _polished(problem: core.PairwiseProblem, labels: np.ndarray) -> core.Solution:
     """Hill-climb, also by renaming a whole class: a move that single genes cannot make in turn."""
     best, classes = core.icm(problem, labels), np.arange(problem.unary.shape[1])
     while True:
         members = best.labels == np.unique(best.labels)[:, None, None]
         renamed = np.where(members, classes[:, None], best.labels).reshape(-1, len(labels))
-        found = core.icm(problem, renamed[:: len(renamed) // _MOST_RENAMINGS + 1])
+        found = core.icm(problem, _thinned(renamed, problem))
         if found.value <= best.value:
             return best
         best = found
