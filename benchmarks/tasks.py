@@ -1,6 +1,7 @@
-"""Whole tasks in their own processes: time and peak memory, as one size varies."""
+"""Whole tasks in their own processes: time and peak memory (on Linux), as one size varies."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -43,11 +44,15 @@ def _measure(arguments: list[str], cache: str) -> str:
         child = subprocess.Popen(
             [sys.executable, *arguments], stdout=errors, stderr=errors, env=environment
         )
-        _, status, usage = os.wait4(child.pid, 0)
+        peak = 0
+        while child.poll() is None:  # the child's rusage would count this process's memory too
+            status = Path(f"/proc/{child.pid}/status").read_text()
+            peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+            time.sleep(0.02)
         errors.seek(0)
-        if status:
+        if child.returncode:
             raise RuntimeError(errors.read())
-    result = f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024**2:.1f} GB"
+    result = f"{time.perf_counter() - start:.1f} s, {peak / 1024**2:.1f} GB"
     print(result, *arguments, file=sys.stderr)
     return result
 
