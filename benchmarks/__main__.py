@@ -18,6 +18,7 @@ BENCHMARKS = {
     "presets": "accuracy",
     "curves": "accuracy",
     "peers": "accuracy",
+    "given": "accuracy",
 }
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """The presets and their peers, on each set's official test part."""
 
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import attrs
 import numpy as np
 
 import core
@@ -92,3 +94,24 @@ def peers(data: Path) -> None:
             )
             rows.append([name, method, *(100 * it for it in scores)])
         show("Peers, trained on the same images", _HEADER[:5], rows)
+
+
+def export_scores(samples: core.Samples, folder: Path) -> None:
+    """A probe learns from the training part, and writes its logits for the other parts."""
+    from benchmarks.probe import Probe, onnx_tokens
+
+    probe = Probe([it for it in samples if it.part == "train"], len(samples.classes))
+    for photo in (it.photo for it in samples if it.part != "train"):
+        logits = probe.logits(onnx_tokens(photo), (photo.shape[0] // 4, photo.shape[1] // 4))
+        np.save(folder / f"{photo.id}.npy", logits.numpy().astype(np.float16))
+
+
+def given(data: Path) -> None:
+    samples = dataset(data, "camvid").samples
+    held_out = attrs.evolve(samples, items=[it for it in samples if it.part != "train"])
+    with tempfile.TemporaryDirectory() as folder:
+        export_scores(samples, Path(folder))
+        result = core.evaluate(
+            core.Pipeline(preset="given"), core.check(held_out, {"scores": Path(folder)})
+        )
+    show("Context on a linear probe's logits", _HEADER, [_row("camvid", "given", result)])
