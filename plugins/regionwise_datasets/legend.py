@@ -12,6 +12,7 @@ import core
 from regionwise_datasets.class_tables import Row, numbered
 from regionwise_datasets.encoding import GREY, Summary
 from regionwise_datasets.findings import Findings
+from regionwise_datasets.reader import VOID_NAMES
 from regionwise_datasets.table_forms import parse_colour
 
 _STRAY_PIXELS, _STRAY_SHARE = 16, 0.0005  # unknown values up to either are void, not an error
@@ -44,7 +45,8 @@ class Legend:
             classes = self._from_values(present - void)
         void |= {key for key, it in classes.items() if it.id < 0 or it.name in self.void}
         self._report_unknown(classes.keys() | void)
-        voids = [self._shown(key) for key in sorted(void & present)]
+        named = {key for key, it in classes.items() if it.name.casefold() in VOID_NAMES}
+        voids = [self._shown(key) for key in sorted((void | named) & present)]
         voids += ["transparent or negative"] * (len(present) < len(self._pixels))
         how = "colours" if self._in_colour else "class ids"
         self.findings.notes.append(f"Masks hold {how}. Void: {'; '.join(voids) or 'no value'}.")
