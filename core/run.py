@@ -16,7 +16,8 @@ def main() -> None:
     # Cores go to images and cells. These libraries would otherwise each start a thread a core.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
+    for stop in (signal.SIGINT, signal.SIGTERM):  # also in the background, and from a scheduler
+        signal.signal(stop, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
 
