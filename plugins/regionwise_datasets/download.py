@@ -1,57 +1,63 @@
-"""Fetching a public data set once."""
+"""Downloading and unpacking a public data set."""
 
-import hashlib
 import os
-import shutil
 import tarfile
 import tempfile
-import urllib.request
 import zipfile
 from collections.abc import Mapping
-from http.client import HTTPException
 from pathlib import Path, PureWindowsPath
 
 import platformdirs
+import pooch
 from filelock import FileLock
-from tqdm import tqdm
 
 import core
 
+_RETRIES = 2
+
 
 def fetch(name: str, archives: Mapping[str, str]) -> Path:
-    """The folder into which these archives (address: MD5) are unpacked. It is whole or absent."""
+    """Return the data set's folder, downloading `archives` (URL: MD5) into it on first use.
+
+    The folder appears only once it is complete. Raises `DataError` if a download fails.
+    """
     home = Path(os.environ.get("REGIONWISE_DATA") or platformdirs.user_data_path("regionwise"))
-    folder, address = home / name, ""
+    folder, source = home / name, name
     if folder.is_dir():
         return folder
     try:
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(home / f".{name}.lock"), tempfile.TemporaryDirectory(dir=home) as scratch:
-            for address, checksum in archives.items() if not folder.is_dir() else ():
-                _download(address, checksum, Path(scratch, "archive"))
-                _unpack(Path(scratch, "archive"), Path(scratch, name))
-            if not folder.is_dir():
-                Path(scratch, name).rename(folder)
-    except (OSError, ValueError, HTTPException, tarfile.TarError, zipfile.BadZipFile) as error:
+            if folder.is_dir():  # another process finished while we waited for the lock
+                return folder
+            unpacked = Path(scratch, "unpacked")
+            for source, checksum in archives.items():
+                _unpack(_download(source, checksum, Path(scratch)), unpacked)
+            unpacked.rename(folder)
+    except (OSError, ValueError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise core.DataError(
-            f"cannot download {address} ({error}). "
+            f"cannot download {source} ({error}). "
             "Unpack your own copy, and point to it with dataset.root=DIR."
         ) from error
     return folder
 
 
-def _download(address: str, checksum: str, path: Path) -> None:
-    with urllib.request.urlopen(address, timeout=30) as response, path.open("w+b") as file:
-        size = int(response.headers.get("Content-Length", 0)) or None
-        with tqdm.wrapattr(response, "read", size, desc="downloading", delay=1) as source:
-            shutil.copyfileobj(source, file)
-        file.seek(0)
-        found = hashlib.file_digest(file, "md5").hexdigest()
-    if found != checksum:
-        raise ValueError(f"its MD5 checksum is {found}, not {checksum}")
+def _download(url: str, checksum: str, folder: Path) -> Path:
+    name = url.rpartition("/")[2]
+    registry = pooch.Pooch(
+        folder,
+        base_url="",
+        registry={name: f"md5:{checksum}"},
+        urls={name: url},
+        retry_if_failed=_RETRIES,
+    )
+    # pooch flushes the file after every chunk, and its default chunk is only 1 KiB.
+    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=30)
+    return Path(registry.fetch(name, downloader=downloader))
 
 
 def _unpack(archive: Path, folder: Path) -> None:
+    # Not pooch.Untar: on Python 3.11 it lets an archive write outside its folder.
     if not zipfile.is_zipfile(archive):
         with tarfile.open(archive) as tar:
             tar.extractall(folder, filter="data")  # refuses links and paths that leave the folder

@@ -4,6 +4,7 @@ import hashlib
 import io
 import tarfile
 import threading
+import time
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -79,36 +80,53 @@ def test_formats_agree_on_real_annotations(shared):
     assert (names(read(shared, "yolo", "formats/coco-yolo/YOLOv8")) == names(coco)).mean() > 0.99
 
 
+def archive_bytes(name, members):
+    data = io.BytesIO()
+    if name.endswith("zip"):
+        with zipfile.ZipFile(data, "w") as archive:
+            for path, content in members.items():
+                archive.writestr(path, content)
+    else:
+        with tarfile.open(None, "w", data) as archive:
+            for path, content in members.items():
+                member = tarfile.TarInfo(path)
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+    return data.getvalue()
+
+
 @pytest.fixture
-def serve(tmp_path, monkeypatch):
-    """Publishes bytes on loopback, and returns {address: checksum}."""
+def faults():
+    """How the server fails its next requests, one entry for each."""
+    return []
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch, faults):
+    """A function that publishes an archive on loopback and returns {address: checksum}."""
     monkeypatch.setenv("REGIONWISE_DATA", str(tmp_path / "home/data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "www")
-    )
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)  # the wait between retries
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not faults:
+                super().do_GET()
+            elif (fault := faults.pop(0)) == "busy":
+                self.send_error(503)
+            elif fault != "no answer":
+                self.send_response(200)
+                self.send_header("Content-Length", "9" if fault == "cut short" else "4")
+                self.end_headers()
+                self.wfile.write(b"junk")
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "www"))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
     def publish(name, members):
-        data = io.BytesIO()
-        with (
-            zipfile.ZipFile(data, "w")
-            if name.endswith("zip")
-            else tarfile.open(None, "w", data) as archive
-        ):
-            for path, content in members.items():
-                if name.endswith("zip"):
-                    archive.writestr(path, content)
-                else:
-                    member = tarfile.TarInfo(path)
-                    member.size = len(content)
-                    archive.addfile(member, io.BytesIO(content))
-        write(tmp_path / "www" / name, data.getvalue())
-        return {
-            f"http://127.0.0.1:{server.server_port}/{name}": hashlib.md5(
-                data.getvalue()
-            ).hexdigest()
-        }
+        data = archive_bytes(name, members)
+        write(tmp_path / "www" / name, data)
+        return {f"http://127.0.0.1:{server.server_port}/{name}": hashlib.md5(data).hexdigest()}
 
     yield publish
     server.shutdown()
@@ -144,12 +162,23 @@ def test_voc2010_downloads_and_has_background_unknown(serve, monkeypatch):
     assert (len(samples.classes), samples[0].part, samples[0].truth.max()) == (20, "val", -1)
 
 
+@pytest.mark.parametrize("fault", ["busy", "no answer", "cut short", "corrupt"])
+def test_a_download_is_tried_three_times(serve, faults, fault):
+    archives = serve("a.zip", {"file": b"1"})
+    faults += [fault] * 5
+    with pytest.raises(core.DataError, match=r"dataset\.root"):
+        fetch("set", archives)
+    assert len(faults) == 2
+    assert (fetch("set", archives) / "file").read_bytes() == b"1"
+
+
 @pytest.mark.parametrize("name", ["a.zip", "a.tar"])
-def test_a_bad_download_leaves_nothing_and_names_the_way_out(serve, name):
+def test_a_bad_download_leaves_nothing_and_suggests_dataset_root(serve, name):
     (address,) = serve(name, {"fine": b"1"})
     failures = [
         {address: "0" * 32},
         {f"{address}x": ""},
+        serve(f"first{name}", {"fine": b"1"}) | {f"{address}x": ""},
         serve(f"b{name}", {"../../../escaped": b"1"}),
     ]
     for archives in failures:
