@@ -16,9 +16,9 @@ class Svm:
     """RBF support vector machines, one against all, with a sigmoid on the margin."""
 
     c: float = attrs.field(default=4.0, validator=gt(0))
-    gamma: float = attrs.field(default=1.8, validator=gt(0))  # over the mean squared distance
+    gamma: float = attrs.field(default=1.8, validator=gt(0))  # relative to the rows' spread
     slope: float = attrs.field(default=3.0, validator=gt(0))  # the paper's eta
-    exact_rows: int = attrs.field(default=5_000, validator=ge(1))  # more use Nystroem's method
+    exact_rows: int = attrs.field(default=5_000, validator=ge(1))  # above this, use Nystroem
     landmarks: int = attrs.field(default=1_000, validator=ge(1))
     seed: int = 0
 
@@ -47,11 +47,12 @@ class Svm:
         if self.scaling is None:
             raise core.ModelError("svm is not fitted yet.")
         chunks = np.array_split(self.scaling.apply(features), len(features) // _ROWS_AT_ONCE + 1)
-        margins = np.concatenate([self._kernel(it) @ self.weights for it in chunks]) + self.biases
+        margins = np.concatenate([self._kernel(chunk) @ self.weights for chunk in chunks])
+        margins += self.biases
         return np.exp(-np.logaddexp(0, -self.slope * margins))
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        """Scaled rows lie a mean squared distance of 2 apart."""
+        """exp(-gamma d^2 / 2), as the mean squared distance d^2 between scaled rows is 2."""
         exponent = rows @ self.vectors.T
         exponent -= np.einsum("ij,ij->i", rows, rows)[:, None] / 2
         exponent -= np.einsum("ij,ij->i", self.vectors, self.vectors) / 2

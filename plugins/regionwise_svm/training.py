@@ -1,17 +1,20 @@
-"""Fitting with scikit-learn, down to plain weights on kernel values and biases."""
+"""Fitting SVMs with scikit-learn, and keeping only their kernel weights and biases."""
 
 from collections.abc import Callable
 
 import numpy as np
+from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import SVC, LinearSVC
 
 import core
 
 _CERTAIN = 10.0  # the margin of a class that no row has, or that every row has
+_RIDGE = 1e-6  # relative to the largest row sum, which bounds the largest eigenvalue
 Machine = tuple[np.ndarray, float]
 
 
 def exact(kernel: np.ndarray, labels: np.ndarray, c: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return (N, K) weights and (K,) biases, given the (N, N) kernel matrix."""
     kernel = kernel.astype(float)
 
     def machine(positive: np.ndarray) -> Machine:
@@ -26,20 +29,24 @@ def exact(kernel: np.ndarray, labels: np.ndarray, c: float) -> tuple[np.ndarray,
 def approximate(
     to_landmarks: np.ndarray, among_landmarks: np.ndarray, labels: np.ndarray, c: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Linear machines on the Nystroem embedding, whose cost is linear in the rows."""
-    values, vectors = np.linalg.eigh(among_landmarks.astype(float))
-    kept = values > 1e-6 * values[-1]
-    embedding = vectors[:, kept] / np.sqrt(values[kept])
-    rows = to_landmarks @ embedding
-    centre = rows.mean(axis=0)
-    rows -= centre
+    """Fit linear SVMs on the Nystroem embedding, at a cost linear in the number of rows.
+
+    Takes (N, S) and (S, S) kernel matrices, and returns (S, K) weights and (K,) biases.
+    """
+    size = len(among_landmarks)
+    # Without a ridge, similar landmarks get huge weights that magnify float32 rounding errors.
+    ridge = _RIDGE * among_landmarks.sum(axis=1).max() * np.eye(size)
+    nystroem = Nystroem("precomputed", n_components=size, random_state=0)
+    embedded = nystroem.fit(among_landmarks + ridge).transform(to_landmarks.astype(float))
+    centre = embedded.mean(axis=0)
+    embedded -= centre
 
     def machine(positive: np.ndarray) -> Machine:
-        # The primal solver draws no random numbers, which liblinear would share between threads.
-        svc = LinearSVC(C=c / 4, dual=False, tol=1e-2, intercept_scaling=3).fit(rows, positive)
-        return embedding @ svc.coef_[0], svc.intercept_[0] - centre @ svc.coef_[0]
+        # The dual solver is not repeatable here: liblinear's threads share one random generator.
+        svc = LinearSVC(C=c / 4, dual=False, tol=1e-2, intercept_scaling=3).fit(embedded, positive)
+        return svc.coef_[0] @ nystroem.normalization_, svc.intercept_[0] - centre @ svc.coef_[0]
 
-    return _one_against_all(machine, labels, len(among_landmarks))
+    return _one_against_all(machine, labels, size)
 
 
 def _one_against_all(
