@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-cv2.setNumThreads(1)
-
 COLOURS = 3
 
 

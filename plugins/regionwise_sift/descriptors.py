@@ -5,14 +5,12 @@ import numpy as np
 
 import core
 
-cv2.setNumThreads(1)
 
-
-@core.cached  # so that a new vocabulary, for another split, describes no photo again
+@core.cached  # descriptors do not depend on the vocabulary, so every split can reuse them
 def describe(
     photo: core.Photo, step: int, sizes: tuple[float, ...], side: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(P, 2) rows and columns in the full-size photo, and (P, 128) uint8 descriptors."""
+    """Return (P, 2) rows and columns in the full-size photo, and (P, 128) uint8 descriptors."""
     grey = np.asarray(core.thumbnail(photo.pixels, side).convert("L"))
     sift = cv2.SIFT.create(sigma=1.0)
     rows, columns = (range(min(step // 2, length - 1), length, step) for length in grey.shape)
@@ -22,9 +20,8 @@ def describe(
         for j, x in enumerate(columns)
     ]
     found = [sift.compute(grey, grid), cv2.SIFT.create().detectAndCompute(grey, None)]
-    points = np.concatenate(
-        [cv2.KeyPoint.convert(keypoints) for keypoints, _ in found if keypoints]
-    )
-    descriptors = np.concatenate([it for keypoints, it in found if keypoints]).astype(np.uint8)
+    found = [(keypoints, values) for keypoints, values in found if keypoints]
+    points = np.concatenate([cv2.KeyPoint.convert(keypoints) for keypoints, _ in found])
+    descriptors = np.concatenate([values for _, values in found]).astype(np.uint8)
     positions = (points[:, ::-1] + 0.5) * np.divide(photo.shape, grey.shape)
     return np.minimum(positions.astype(np.int32), np.array(photo.shape, np.int32) - 1), descriptors
