@@ -1,26 +1,31 @@
-"""The one way that loops are compiled."""
+"""Decorators that compile loops with numba, with the same options everywhere."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba. The result releases the GIL and is kept between runs."""
+    """Compile a function with numba. It releases the GIL and is cached on disk between runs.
+
+    Indices are not checked. With `NUMBA_DISABLE_JIT=1` it runs as plain Python, for debugging.
+    """
     return _compiled(function, fastmath=False)
 
 
 def fast_kernel(function: Function) -> Function:
-    """Like `kernel`, but floats must be finite and may be reordered, so sums use SIMD."""
+    """Like `kernel`, but may reorder float arithmetic to use SIMD. Floats must be finite."""
     return _compiled(function, fastmath=True)
 
 
 def _compiled(function: Function, fastmath: bool) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
-    with suppress(RuntimeError):  # nowhere to write: compile on each run
-        compiled.enable_caching()
+    if is_jitted(compiled):  # false with NUMBA_DISABLE_JIT=1
+        with suppress(RuntimeError):  # no writable cache folder, so compile on each run
+            compiled.enable_caching()
     return cast(Function, compiled)

@@ -48,7 +48,7 @@ def _histograms(
 @core.kernel
 def _bin(pixel: np.ndarray) -> int:
     """The reference's own HSV: hue ends at 255, and pure red is in the last hue bin."""
-    red, green, blue = pixel[0] + 0, pixel[1] + 0, pixel[2] + 0  # widened to signed integers
+    red, green, blue = np.int64(pixel[0]), np.int64(pixel[1]), np.int64(pixel[2])
     value = max(red, green, blue)
     chroma = value - min(red, green, blue)
     if red == value:

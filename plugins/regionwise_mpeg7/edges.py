@@ -78,8 +78,8 @@ def _histogram(grey: np.ndarray, shares: np.ndarray) -> None:
 
 @core.kernel
 def _mean(grey: np.ndarray, top: int, left: int, side: int) -> float:
-    total = 0
+    total = np.int64(0)
     for y in range(top, top + side):
         for x in range(left, left + side):
-            total += grey[y, x]
-    return total / (side * side)
+            total += np.int64(grey[y, x])
+    return float(total / (side * side))

@@ -66,11 +66,12 @@ def _tile(
     pixels: np.ndarray, top: int, left: int, side: int, rows: np.ndarray
 ) -> tuple[float, float]:
     """Write the grey patch with its column 64 at index 0, and return its mean and deviation."""
-    total = squares = 0
+    total = squares = np.int64(0)
     for y in range(min(side, _SIDE)):
         repeats = (_SIDE - 1 - y) // side + 1
         for x in range(_SIDE):
-            red, green, blue = pixels[top + y, left + x % side]
+            pixel = pixels[top + y, left + x % side]
+            red, green, blue = np.int64(pixel[0]), np.int64(pixel[1]), np.int64(pixel[2])
             grey = (299 * red + 587 * green + 114 * blue + 500) // 1000
             rows[y, x - _SIDE // 2] = grey
             total, squares = total + repeats * grey, squares + repeats * grey * grey
