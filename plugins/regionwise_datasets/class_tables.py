@@ -30,14 +30,14 @@ class Row:
 
 
 def find_table(root: Path, given: Path | None) -> tuple[Path | None, list[Row]]:
-    """The table that the user named, or the one that lies in or just under the root."""
+    """Return the path and rows of the given table, or else of one in the root or a subfolder."""
     if given:
         path = given if given.exists() else root / given
         return path, read_table(path)
     for pattern in ("*", "*/*"):
-        tables = {it: read_table(it) for it in sorted(root.glob(pattern)) if _is_table(it)}
+        tables = {file: read_table(file) for file in sorted(root.glob(pattern)) if _is_table(file)}
         for path, rows in tables.items():
-            if other := next((it for it in tables if tables[it] != rows), None):
+            if other := next((file for file in tables if tables[file] != rows), None):
                 raise core.DataError(
                     f"The class tables {path} and {other} differ. "
                     "Choose one with dataset.classes=FILE."
@@ -47,7 +47,7 @@ def find_table(root: Path, given: Path | None) -> tuple[Path | None, list[Row]]:
 
 
 def _is_table(path: Path) -> bool:
-    """Not a run's own output, nor a `labels.csv` that labels whole photos."""
+    """Whether this is a class table, rather than a run's output or a list of per-photo labels."""
     if not (_FILES.fullmatch(path.name) and path.is_file()):
         return False
     if path.name == "classes.json" and path.with_name(".regionwise.json").exists():
@@ -56,7 +56,7 @@ def _is_table(path: Path) -> bool:
 
 
 def numbered(rows: list[Row]) -> list[Row]:
-    """Without ids, rows count from 0; labelme's list starts with `__ignore__` at -1."""
+    """Number rows without an id from 0, or from -1 if the first is labelme's `__ignore__`."""
     first = -1 if rows and rows[0].name == "__ignore__" else 0
     return [
         row if row.id is not None else attrs.evolve(row, id=i) for i, row in enumerate(rows, first)
@@ -94,11 +94,12 @@ def _row(record: Record) -> Row:
             )
         return int(re.split("[.,]", cells[key])[0])
 
-    colour = (
-        (number("r"), number("g"), number("b"))
-        if cells.keys() & set("rgb")
-        else parse_colour(cells.get("colour", ""))
-    )
-    if (colour is None and "colour" in cells) or not all(0 <= it < 256 for it in colour or ()):
+    colour: Colour | None
+    if cells.keys() & set("rgb"):
+        colour = number("r"), number("g"), number("b")
+    else:
+        colour = parse_colour(cells.get("colour", ""))
+    unreadable = colour is None and "colour" in cells
+    if unreadable or not all(0 <= channel < 256 for channel in colour or ()):
         raise ValueError(f"the colour of '{cells['name']}' is not three numbers from 0 to 255")
     return Row(cells["name"], number("id") if "id" in cells else None, colour)

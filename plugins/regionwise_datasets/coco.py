@@ -1,4 +1,4 @@
-"""COCO's JSON."""
+"""The reader for COCO's JSON annotations."""
 
 import json
 import re
@@ -23,7 +23,7 @@ _OTHER_TASKS = re.compile("captions_|person_keypoints_|panoptic_|stuff_|image_in
 class _Image:
     name: str
     shape: tuple[int, int]
-    shapes: str  # JSON of [category, segmentation] pairs: compact, and quick to digest
+    shapes: str  # JSON of [category, segmentation] pairs: compact, and quick to hash
 
 
 @attrs.frozen
@@ -51,12 +51,8 @@ class Coco(shapes.ShapeReader):
         if chosen:
             files = [chosen if chosen.is_file() else root / chosen]
         else:
-            files = [
-                it
-                for it in core.visible_files(root)
-                if it.suffix.lower() == ".json" and not _OTHER_TASKS.match(it.name)
-            ]
-        documents = {file: it for file, it in findings.read_each(_read, files) if it}
+            files = [file for file in core.visible_files(root) if _may_hold_instances(file)]
+        documents = {file: found for file, found in findings.read_each(_read, files) if found}
         photo_root = subfolder(root, self.images)
         photos = layout.images_under(photo_root)
         index, entries = pairing.PathIndex(photos), []
@@ -86,12 +82,15 @@ class Coco(shapes.ShapeReader):
                 else:
                     sources[found[0]] = file
                     labels = partial(_rasterise, image.shapes, image.shape, file.name)
-                    part = part_of_file(file.stem)
-                    entries.append(
-                        Entry(photo_root / found[0], found[0], labels, image.shape, part)
-                    )
-        pairing.report_unlabelled([photo_root / it for it in photos if it not in sources], findings)
+                    photo, part = photo_root / found[0], part_of_file(file.stem)
+                    entries.append(Entry(photo, found[0], labels, image.shape, part))
+        unlabelled = [photo_root / photo for photo in photos if photo not in sources]
+        pairing.report_unlabelled(unlabelled, findings)
         return Listing(entries, self.with_unpainted(_classes(documents), findings))
+
+
+def _may_hold_instances(file: Path) -> bool:
+    return file.suffix.lower() == ".json" and not _OTHER_TASKS.match(file.name)
 
 
 def _classes(documents: dict[Path, _Document]) -> dict[int, core.Class]:
@@ -104,10 +103,10 @@ def _classes(documents: dict[Path, _Document]) -> dict[int, core.Class]:
                     "Choose one with dataset.annotations=FILE."
                 )
     used = set().union(*(document.used for document in documents.values()))
-    # Classes of one name merge into the first, and Roboflow repeats a name for an unused parent.
-    return {
-        key: core.Class(key, names[key]) for key in sorted(names, key=lambda it: it not in used)
-    }
+    # Classes with the same name merge into the first one. Roboflow adds an unused parent category
+    # with the name of a real one, so the used categories must come first.
+    used_first = sorted(names, key=lambda key: key not in used)
+    return {key: core.Class(key, names[key]) for key in used_first}
 
 
 def _read(file: Path) -> _Document | None:
@@ -115,7 +114,7 @@ def _read(file: Path) -> _Document | None:
     if not (isinstance(content, dict) and "images" in content and "annotations" in content):
         return None
     with core.reading(file, "COCO JSON"):
-        categories = {int(it["id"]): str(it["name"]).strip() for it in content["categories"]}
+        categories = {int(row["id"]): str(row["name"]).strip() for row in content["categories"]}
         by_image, skipped = defaultdict(list), Counter[str]()
         for annotation in content["annotations"]:
             category = int(annotation["category_id"])
@@ -130,24 +129,25 @@ def _read(file: Path) -> _Document | None:
         used = {category for found in by_image.values() for category, _ in found}
         images = [
             _Image(
-                str(it["file_name"]),
-                (int(it["height"]), int(it["width"])),
-                json.dumps(by_image.pop(str(it["id"]), [])),
+                str(image["file_name"]),
+                (int(image["height"]), int(image["width"])),
+                json.dumps(by_image.pop(str(image["id"]), [])),
             )
-            for it in content["images"]
+            for image in content["images"]
         ]
         skipped["shape of an unlisted image"] = sum(map(len, by_image.values()))
         return _Document(categories, images, used, +skipped)
 
 
 def _usable(segmentation: Any, skipped: Counter[str]) -> Any:
-    """The kind of a segmentation is told by its type, since `iscrowd` is often wrong."""
+    """Drop polygons without area. A dict is a run-length mask, whatever `iscrowd` says."""
     if not segmentation:
         skipped[shapes.BOX] += 1
     if not segmentation or isinstance(segmentation, dict):
         return segmentation
     polygons = segmentation if isinstance(segmentation[0], list) else [segmentation]
-    kept = [it for it in polygons if len(it) % 2 == 0 and shapes.has_area(shapes.points_of(it))]
+    paired = [polygon for polygon in polygons if len(polygon) % 2 == 0]
+    kept = [polygon for polygon in paired if shapes.has_area(shapes.points_of(polygon))]
     skipped[shapes.DEGENERATE] += len(polygons) - len(kept)
     return kept
 
@@ -155,6 +155,7 @@ def _usable(segmentation: Any, skipped: Counter[str]) -> Any:
 @core.cached
 def _rasterise(encoded: str, shape: tuple[int, int], file: str) -> core.Runs:
     with core.reading(f"its annotation in {file}", "COCO"):
-        drawn = ((key, core.decode_segmentation(it, shape)) for key, it in json.loads(encoded))
+        annotations = json.loads(encoded)
+        drawn = ((key, core.decode_segmentation(area, shape)) for key, area in annotations)
         keys = core.paint_smaller_on_top(shapes.checked_shape(shape), drawn, shapes.UNPAINTED)
         return core.Runs.encode(keys)

@@ -16,12 +16,12 @@ class Summary:
     """The distinct values of one mask."""
 
     kind: str
-    shape: tuple[int, int] | None  # None once its own EXIF orientation has made it upright
+    shape: tuple[int, int] | None  # None if the mask's own EXIF orientation was applied
     size: int
     values: np.ndarray
     colours: np.ndarray  # of each value
-    pixels: np.ndarray
-    solid: np.ndarray  # whether a value fills any 2 x 2 square, which blends at edges do not
+    pixels: np.ndarray  # how many have each value
+    solid: np.ndarray  # whether each value fills a 2 x 2 square; anti-aliased edges do not
 
     def keys(self, reading: str) -> np.ndarray:
         return _keys(self.values, self.colours, reading)
@@ -47,7 +47,7 @@ def _colours(mask: core.Mask, values: np.ndarray) -> np.ndarray:
 
 
 def mask_keys(path: Path, reading: str) -> core.Runs:
-    """A mask as `index` values, packed `colour` values, or the `grey` level of each colour."""
+    """Read a mask as `index` values, packed `colour` values or `grey` levels."""
     mask = core.read_mask(path)
     values = mask.runs.values
     return mask.runs.with_values(_keys(values, _colours(mask, values), reading))
@@ -58,43 +58,41 @@ def _keys(values: np.ndarray, colours: np.ndarray, reading: str) -> np.ndarray:
 
 
 def choose_reading(masks: dict[Path, Summary], rows: list[Row], setting: str) -> str:
+    """Return how to read all the masks: as `index`, `colour` or `grey` values."""
     kinds = {mask.kind for mask in masks.values()}
     if setting == "index" and "colour" in kinds:
         coloured = next(path for path, mask in masks.items() if mask.kind == "colour")
         raise core.DataError(f"{coloured} is in colour, so dataset.encoding=index cannot read it.")
     if setting != "auto":
         return setting
-    seen = {it for mask in masks.values() for it in mask.colours.tolist() if it >= 0}
+    seen = {colour for mask in masks.values() for colour in mask.colours.tolist() if colour >= 0}
     listed = {int(core.pack_colour(row.colour)) for row in rows if row.colour}
+    paletted = [mask for mask in masks.values() if mask.kind == "palette"]
     palettes = {
-        it
-        for m in masks.values()
-        if m.kind == "palette"
-        for it in zip(m.values.tolist(), m.colours.tolist())
+        entry for mask in paletted for entry in zip(mask.values.tolist(), mask.colours.tolist())
     }
     if "colour" in kinds:
         _refuse_ids_among_colours(masks, listed)
         return "colour"
-    if listed and rows[0].id is None:  # the table knows colours and nothing else
-        solid = {it for mask in masks.values() for it in mask.colours[mask.solid].tolist()} - {
-            -1,
-            0,
-        }
+    if listed and rows[0].id is None:  # the table has colours but no ids
+        solid = {colour for mask in masks.values() for colour in mask.colours[mask.solid].tolist()}
+        solid -= {-1, 0}  # transparent and black
         if (solid & listed) if palettes else (solid and solid <= listed):
             return "colour"
     disagreeing = len(dict(palettes)) < len(palettes) or {"palette", "grey"} <= kinds
     black_and_white = "binary" in kinds and len(kinds) > 1 and seen <= {0, 255 * GREY}
     if not (disagreeing or black_and_white):
         return "index"
-    return "grey" if all(it % GREY == 0 for it in seen) and not seen - {0} <= listed else "colour"
+    all_grey = all(colour % GREY == 0 for colour in seen)
+    all_listed = seen - {0} <= listed
+    return "grey" if all_grey and not all_listed else "colour"
 
 
 def _refuse_ids_among_colours(masks: dict[Path, Summary], listed: set[int]) -> None:
-    coloured = {
-        it for m in masks.values() if m.kind in ("colour", "palette") for it in m.colours.tolist()
-    }
+    in_colour = [mask for mask in masks.values() if mask.kind in ("colour", "palette")]
+    coloured = {colour for mask in in_colour for colour in mask.colours.tolist()}
     for path, mask in masks.items():
-        small = {it for it in mask.colours.tolist() if 0 < it < 32 * GREY}
+        small = {colour for colour in mask.colours.tolist() if 0 < colour < 32 * GREY}
         if mask.kind in ("index", "grey") and small - coloured - listed:
             raise core.DataError(
                 f"{path} holds class ids, but other masks hold colours. Export all masks alike, "

@@ -1,4 +1,4 @@
-"""What a reader has to say besides the samples."""
+"""The notes and problems that a reader collects while it lists a data set."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ import core
 
 T = TypeVar("T")
 
-# Each kind of problem, and its remedy. An error would make labels wrong.
+# Each kind of problem, and its remedy. Errors would give wrong labels; notices would not.
 _ERRORS = {
     "ambiguous frame": "Set dataset.frame=upright (as viewers show it) or dataset.frame=stored.",
     "annotated twice": "Remove one or, for COCO, choose with dataset.annotations=FILE.",
@@ -44,7 +44,7 @@ class Findings:
     def read_each(
         self, read: Callable[[Path], T], files: Sequence[Path]
     ) -> Iterator[tuple[Path, T]]:
-        """Read files in parallel. One that is damaged is an error, and the rest are still read."""
+        """Read files in parallel. A damaged file is reported as an error and skipped."""
 
         def attempt(file: Path) -> T | core.DataError:
             try:

@@ -1,4 +1,4 @@
-"""Photos with masks."""
+"""Readers for folders of photos and masks."""
 
 from functools import partial
 from pathlib import Path
@@ -25,10 +25,11 @@ def _void_values(void: Any) -> tuple[str, ...]:
     if void is None:
         return ()
     items = void if isinstance(void, list | tuple) else [void]
-    if len(items) == 3 and all(isinstance(it, int) for it in items) and len(set(items)) < 3:
-        items = [items]  # a list of ids would repeat none
+    # Three numbers with a repeat, such as [0,0,0], are one colour rather than three ids.
+    if len(items) == 3 and all(isinstance(item, int) for item in items) and len(set(items)) < 3:
+        items = [items]
     return tuple(
-        ",".join(map(str, it)) if isinstance(it, list | tuple) else str(it) for it in items
+        ",".join(map(str, item)) if isinstance(item, list | tuple) else str(item) for item in items
     )
 
 
@@ -45,45 +46,36 @@ class Folder(Reader):
     table: ClassVar[list[Row]] = []  # the classes if no file names them
 
     def locate(self) -> Path:
-        return (
-            self.images.parent
-            if self.root is None and self.images and self.masks
-            else super().locate()
-        )
+        if self.root is None and self.images and self.masks:
+            return self.images.parent
+        return super().locate()
 
     def list_files(self, root: Path, findings: Findings) -> Listing:
-        photo_root, mask_root = (subfolder(root, it) for it in (self.images, self.masks))
+        photo_root, mask_root = subfolder(root, self.images), subfolder(root, self.masks)
         photos, masks = layout.photos_and_masks(layout.images_under(photo_root))
         if mask_root != photo_root:
             found = layout.images_under(mask_root)
             masks = found if self.masks else layout.photos_and_masks(found)[1]
-            taken = {mask_root / it for it in masks}
-            photos = [
-                it
-                for it in (layout.images_under(photo_root) if self.images else photos)
-                if photo_root / it not in taken
-            ]
+            if self.images:
+                photos = layout.images_under(photo_root)
+            taken = {mask_root / mask for mask in masks}
+            photos = [photo for photo in photos if photo_root / photo not in taken]
         photo_of = pairing.pair(photo_root, photos, mask_root, masks, findings)
 
-        path, rows = (
-            find_table(root, self.classes) if self.classes or self.reads_tables() else (None, [])
-        )
-        findings.notes.extend([f"Classes are from {path.name}."] if path else [])
+        rows: list[Row] = []
+        if self.classes or self.reads_tables():
+            path, rows = find_table(root, self.classes)
+            if path:
+                findings.notes.append(f"Classes are from {path.name}.")
         summaries = dict(findings.read_each(summarise, list(photo_of)))
         rows = self.complete(rows or self.table)
         reading = choose_reading(summaries, rows, self.encoding)
-        classes = (
-            Legend(summaries, reading, rows, self.void, findings).classes() if summaries else {}
-        )
-        entries = [
-            Entry(
-                photo_root / photo_of[mask],
-                photo_of[mask],
-                partial(mask_keys, mask.absolute(), reading),
-                it.shape,
-            )
-            for mask, it in summaries.items()
-        ]
+        legend = Legend(summaries, reading, rows, self.void, findings)
+        classes = legend.classes() if summaries else {}
+        entries = []
+        for mask, summary in summaries.items():
+            photo, labels = photo_of[mask], partial(mask_keys, mask.absolute(), reading)
+            entries.append(Entry(photo_root / photo, photo, labels, summary.shape))
         return Listing(entries, classes)
 
     def reads_tables(self) -> bool:
@@ -94,7 +86,7 @@ class Folder(Reader):
 
 
 def subfolder(root: Path, given: Path | None) -> Path:
-    """A folder that the user named, under the root or else as it stands."""
+    """Resolve a folder that the user named: relative to the root if it is there, else as given."""
     folder = root if given is None else root / given if (root / given).is_dir() else given
     if not folder.is_dir():
         raise core.DataError(f"{folder} is not a folder.")
@@ -102,7 +94,7 @@ def subfolder(root: Path, given: Path | None) -> Path:
 
 
 def voc_colour(index: int) -> tuple[int, int, int]:
-    """PASCAL's palette deals the index's bits to red, green and blue, from their top bit down."""
+    """PASCAL's palette: the index's bits go to red, green and blue in turn, highest bit first."""
     red, green, blue = (
         sum((index >> 3 * i + channel & 1) << 7 - i for i in range(3)) for channel in range(3)
     )
@@ -122,7 +114,7 @@ class Voc(Folder):
         return True
 
     def complete(self, rows: list[Row]) -> list[Row]:
-        """A table of names alone is in the order of PASCAL's palette."""
+        """Give PASCAL's palette to a table that has no colours."""
         if any(row.colour for row in rows):
             return rows
         return [attrs.evolve(row, colour=voc_colour((row.id or 0) % 256)) for row in numbered(rows)]

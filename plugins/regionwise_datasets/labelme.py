@@ -1,4 +1,4 @@
-"""A folder of labelme's JSON or of MIT LabelMe's XML."""
+"""The reader for folders of labelme's JSON or MIT LabelMe's XML."""
 
 from collections import Counter
 from functools import partial
@@ -28,12 +28,15 @@ class LabelMe(shapes.ShapeReader):
     usual_frame: ClassVar[str | None] = "upright"
 
     def list_files(self, root: Path, findings: Findings) -> Listing:
-        files = [it for it in core.visible_files(root) if it.suffix.lower() in (".json", ".xml")]
-        annotations = {file: it for file, it in findings.read_each(read_annotation, files) if it}
-        classes = self._classes(
-            root, Counter(s.name for it in annotations.values() for s in it.shapes), findings
-        )
-        key_of = {it.name: key for key, it in classes.items()}
+        files = [
+            file for file in core.visible_files(root) if file.suffix.lower() in (".json", ".xml")
+        ]
+        annotations = {
+            file: found for file, found in findings.read_each(read_annotation, files) if found
+        }
+        counts = Counter(area.name for found in annotations.values() for area in found.shapes)
+        classes = self._classes(root, counts, findings)
+        key_of = {class_.name: key for key, class_ in classes.items()}
         photos = layout.photos_and_masks(layout.images_under(root))[0]
         index, entries = pairing.PathIndex(layout.images_under(root)), {}
         for file, annotation in annotations.items():
@@ -52,24 +55,22 @@ class LabelMe(shapes.ShapeReader):
                 shape = annotation.shape or core.Photo(photo).shape
             except core.DataError:
                 shape = (1, 1)  # the photo itself is reported when it is checked
-            keys = [key_of.get(it.name, _DROPPED) for it in annotation.shapes]
+            keys = [key_of.get(area.name, _DROPPED) for area in annotation.shapes]
             path = path or file.relative_to(root)
-            entries[path] = Entry(
-                photo, path, partial(rasterise, annotation.shapes, keys, shape, file.name), shape
-            )
-        pairing.report_unlabelled([root / it for it in photos if it not in entries], findings)
+            labels = partial(rasterise, annotation.shapes, keys, shape, file.name)
+            entries[path] = Entry(photo, path, labels, shape)
+        pairing.report_unlabelled([root / path for path in photos if path not in entries], findings)
         from_mit = any(file.suffix.lower() == ".xml" for file in annotations)
-        return Listing(
-            list(entries.values()),
-            self.with_unpainted(classes, findings, "void" if from_mit else "background"),
-        )
+        classes = self.with_unpainted(classes, findings, "void" if from_mit else "background")
+        return Listing(list(entries.values()), classes)
 
     def _classes(
         self, root: Path, counts: Counter[str], findings: Findings
     ) -> dict[int, core.Class]:
-        """Ids are a class table's if there is one. Other names follow alphabetically, from 1."""
+        """Take ids from a class table if there is one, and number other names alphabetically."""
         path, rows = find_table(root, self.classes)
-        findings.notes.extend([f"Class ids are from {path.name}."] if path else [])
+        if path:
+            findings.notes.append(f"Class ids are from {path.name}.")
         ids = {row.name: row.id for row in numbered(rows) if row.id is not None and row.id >= 0}
         first = max(ids.values(), default=0) + 1
         names = ids.keys() | counts.keys()
@@ -79,11 +80,11 @@ class LabelMe(shapes.ShapeReader):
                 if name not in (*self.ignore, *VOID_NAMES):
                     merged[self.rename.get(name, name)] += count
             kept = dict(merged.most_common(self.keep))
-            names = {it for it in names if self.rename.get(it, it) in kept or it in self.ignore}
-        ids |= {
-            name: number
-            for number, name in enumerate(sorted(names - ids.keys() - {"__ignore__"}), first)
-        }
+            names = {
+                name for name in names if self.rename.get(name, name) in kept or name in self.ignore
+            }
+        unlisted = sorted(names - ids.keys() - {"__ignore__"})
+        ids |= {name: number for number, name in enumerate(unlisted, first)}
         if len(names) > core.MAX_CLASSES:
             raise core.DataError(
                 f"{len(names):,} class names are past the limit of {core.MAX_CLASSES:,}. "
@@ -91,16 +92,22 @@ class LabelMe(shapes.ShapeReader):
             )
         colours = {row.name: row.colour for row in rows}
         return {
-            ids[it]: core.Class(ids[it], it, colours.get(it) or core.default_colour(ids[it]))
-            for it in sorted(names & ids.keys())
+            ids[name]: core.Class(
+                ids[name], name, colours.get(name) or core.default_colour(ids[name])
+            )
+            for name in sorted(names & ids.keys())
         }
 
 
 def _photo_path(file: Path, annotation: Annotation, index: pairing.PathIndex) -> Path | None:
-    """A namesake beside the file comes first: renaming both leaves the written path stale."""
+    """Find an annotation's photo, or None if it is missing or ambiguous.
+
+    A photo of the same name beside the file wins over the path written in the file, because
+    renaming both leaves that path out of date.
+    """
     written = index.find(f"{file.parent.as_posix()}/{annotation.photo}")
     namesakes = index.find(file.with_suffix("").as_posix() + ".jpg")
-    stale = all(it.stem != file.stem for it in written)
-    beside = [it for it in namesakes if stale and it.parent == file.parent]
+    stale = all(path.stem != file.stem for path in written)
+    beside = [path for path in namesakes if stale and path.parent == file.parent]
     found = beside or written or namesakes
     return found[0] if len(found) == 1 else None

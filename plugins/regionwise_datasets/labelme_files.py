@@ -1,4 +1,4 @@
-"""One annotation file of the labelme tool (JSON) or of MIT's LabelMe (XML), and its picture."""
+"""Parsing and drawing one annotation file of labelme (JSON) or MIT's LabelMe (XML)."""
 
 import base64
 from collections import Counter
@@ -32,11 +32,11 @@ class Annotation:
 
 
 def read_annotation(file: Path) -> Annotation | None:
-    """None for a JSON or XML file of some other kind."""
+    """Parse the file, or return None if it is some other kind of JSON or XML."""
     with core.reading(file, "labelme"):
-        return (
-            _from_xml(file) if file.suffix.lower() == ".xml" else _from_json(core.read_json(file))
-        )
+        if file.suffix.lower() == ".xml":
+            return _from_xml(file)
+        return _from_json(core.read_json(file))
 
 
 def embedded_photo(file: Path) -> np.ndarray:
@@ -48,13 +48,13 @@ def _from_json(content: Any) -> Annotation | None:
     if not (isinstance(content, dict) and "shapes" in content):
         return None
     found, skipped = [], Counter[str]()
-    for it in content["shapes"]:
-        kind, points = it.get("shape_type") or "polygon", shapes.points_of(it["points"])
-        name = str(it["label"]).strip()
+    for record in content["shapes"]:
+        kind, points = record.get("shape_type") or "polygon", shapes.points_of(record["points"])
+        name = str(record["label"]).strip()
         if kind in ("line", "linestrip", "point", "points"):
             skipped[shapes.NO_AREA] += 1
         elif kind == "mask":
-            found.append(Shape(name, kind, points, base64.b64decode(it["mask"])))
+            found.append(Shape(name, kind, points, base64.b64decode(record["mask"])))
         elif kind in ("rectangle", "circle") and len(points) == 2:
             found.append(Shape(name, kind, points))
         elif kind not in ("polygon", "oriented_rectangle", "rotation", "rectangle", "circle"):
@@ -63,14 +63,9 @@ def _from_json(content: Any) -> Annotation | None:
             found.append(Shape(name, "polygon", points))
         else:
             skipped[shapes.DEGENERATE] += 1
-    size = content.get("imageHeight"), content.get("imageWidth")
-    return Annotation(
-        str(content.get("imagePath") or ""),
-        bool(content.get("imageData")),
-        _size(*size),
-        found,
-        skipped,
-    )
+    photo, embedded = str(content.get("imagePath") or ""), bool(content.get("imageData"))
+    size = _size(content.get("imageHeight"), content.get("imageWidth"))
+    return Annotation(photo, embedded, size, found, skipped)
 
 
 def _from_xml(file: Path) -> Annotation | None:
@@ -82,23 +77,21 @@ def _from_xml(file: Path) -> Annotation | None:
         return (element.findtext(path) or "").strip()
 
     found, skipped = [], Counter[str]()
-    for it in root.findall("object"):
-        name = text(it, "name")
-        points = shapes.points_of(
-            [(text(pt, "x"), text(pt, "y")) for pt in it.findall("polygon/pt")]
-        )
-        if text(it, "deleted") == "1":
+    for element in root.findall("object"):
+        name = text(element, "name")
+        corners = element.findall("polygon/pt")
+        points = shapes.points_of([(text(corner, "x"), text(corner, "y")) for corner in corners])
+        if text(element, "deleted") == "1":
             continue
-        if mask := text(it, "segm/mask"):
+        if mask := text(element, "segm/mask"):
             found.append(Shape(name, "mask", np.zeros((1, 2)), _mask_file(file, Path(mask).name)))
         elif name and shapes.has_area(points):
             found.append(Shape(name, "polygon", points))
         else:
             skipped[shapes.DEGENERATE] += 1
     size = _size(text(root, "imagesize/nrows"), text(root, "imagesize/ncols"))
-    return Annotation(
-        f"{text(root, 'folder')}/{text(root, 'filename')}", False, size, found, skipped
-    )
+    photo = f"{text(root, 'folder')}/{text(root, 'filename')}"
+    return Annotation(photo, False, size, found, skipped)
 
 
 def _size(height: Any, width: Any) -> tuple[int, int] | None:
@@ -106,7 +99,7 @@ def _size(height: Any, width: Any) -> tuple[int, int] | None:
 
 
 def _mask_file(annotation: Path, name: str) -> Path:
-    """Masks/ mirrors Annotations/, or the mask lies beside its annotation."""
+    """Find a mask in the Masks/ tree that mirrors Annotations/, or else beside the annotation."""
     for folder in annotation.parents:
         mask = folder.parent / "Masks" / annotation.parent.relative_to(folder) / name
         if folder.name.casefold() == "annotations" and mask.exists():
@@ -116,23 +109,22 @@ def _mask_file(annotation: Path, name: str) -> Path:
 
 @core.cached
 def rasterise(found: list[Shape], keys: list[int], shape: tuple[int, int], file: str) -> core.Runs:
-    """As labelme does: in file order, with Pillow, outlines included."""
+    """Draw the shapes as labelme does: in file order, with Pillow, outlines included."""
     with core.reading(file, "labelme"):
-        image = Image.fromarray(
-            np.full(shapes.checked_shape(shape), shapes.UNPAINTED, np.int32)
-        ).copy()
+        blank = np.full(shapes.checked_shape(shape), shapes.UNPAINTED, np.int32)
+        image = Image.fromarray(blank).copy()
         draw = ImageDraw.Draw(image)
-        for it, key in zip(found, keys):
-            if it.mask is not None:
-                with core.open_image(it.mask, f"a mask of {file}") as mask:
+        for area, key in zip(found, keys):
+            if area.mask is not None:
+                with core.open_image(area.mask, f"a mask of {file}") as mask:
                     rgba = np.asarray(mask.convert("RGBA"))
                 inside = Image.fromarray(rgba[..., :3].any(axis=2) & (rgba[..., 3] > 0))
-                draw.bitmap(tuple(it.points[0].astype(int).tolist()), inside, key)
-            elif it.kind == "circle":
-                radius = np.linalg.norm(it.points[1] - it.points[0])
-                draw.ellipse([*it.points[0] - radius, *it.points[0] + radius], key, key)
-            elif it.kind == "rectangle":
-                draw.rectangle([*it.points.min(axis=0), *it.points.max(axis=0)], key, key)
+                draw.bitmap(tuple(area.points[0].astype(int).tolist()), inside, key)
+            elif area.kind == "circle":
+                radius = np.linalg.norm(area.points[1] - area.points[0])
+                draw.ellipse([*area.points[0] - radius, *area.points[0] + radius], key, key)
+            elif area.kind == "rectangle":
+                draw.rectangle([*area.points.min(axis=0), *area.points.max(axis=0)], key, key)
             else:
-                draw.polygon(it.points.ravel().tolist(), key, key)
+                draw.polygon(area.points.ravel().tolist(), key, key)
         return core.Runs.encode(np.asarray(image))

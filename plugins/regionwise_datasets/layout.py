@@ -1,4 +1,4 @@
-"""What folder and file names say: which files are photos, which are labels, and of which part."""
+"""Telling photos from labels, and train from val and test, by folder and file names."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,8 @@ _LABEL_WORDS = (
     "masks?|labels?|annotations?|annot|ann_dir|ground[_ -]?truths?|gt|gtfine|"
     "jsons?|xmls?|segmentationclass|segmentations?"
 )
-# A word for a role, perhaps with a part or a name: images, trainannot, site_1_masks, labels_val.
+# A folder whose name gives its role (photos or labels), perhaps with a part or another word:
+# images, trainannot, site_1_masks, labels_val.
 _ROLE_FOLDER = re.compile(
     rf"(?:(?P<before>{_PART_WORDS}|.+(?=[_ -]))[_ -]?)?"
     rf"(?:{_PHOTO_WORDS}|(?P<labels>{_LABEL_WORDS}))"
@@ -33,37 +34,39 @@ LABEL_SUFFIX = re.compile(
 
 
 def images_under(root: Path) -> list[Path]:
-    """Image files, relative to the root."""
+    """List the image files under the root, relative to it."""
     files = core.visible_files(root)
-    return [it.relative_to(root) for it in files if it.suffix.lower() in core.IMAGE_SUFFIXES]
+    return [file.relative_to(root) for file in files if file.suffix.lower() in core.IMAGE_SUFFIXES]
 
 
 def in_label_folder(path: PurePath) -> bool:
-    """Whether the innermost folder that names a role names labels."""
+    """Whether the innermost folder named for photos or labels is named for labels."""
     roles = [found for name in path.parts[:-1] if (found := _ROLE_FOLDER.fullmatch(name))]
     return bool(roles and roles[-1]["labels"])
 
 
 def photos_and_masks(images: Iterable[Path]) -> tuple[list[Path], list[Path]]:
-    """Tell them apart by folder or by suffix. Instance masks and visualisations are neither."""
-    images = [it for it in images if not any(map(_NOT_CLASS_MASKS.fullmatch, it.parts[:-1]))]
-    masks = {it for it in images if in_label_folder(it)}
-    suffixed = {it for it in images if LABEL_SUFFIX.search(it.stem)}
+    """Split images by folder name or suffix. Instance masks and visualisations are dropped."""
+    images = [path for path in images if not any(map(_NOT_CLASS_MASKS.fullmatch, path.parts[:-1]))]
+    masks = {path for path in images if in_label_folder(path)}
+    suffixed = {path for path in images if LABEL_SUFFIX.search(path.stem)}
     # The left photo of a stereo pair also ends in _L, so that suffix is the last resort.
-    masks = masks or {it for it in suffixed if not it.stem.casefold().endswith("_l")} or suffixed
-    return [it for it in images if it not in masks], sorted(masks)
+    masks = (
+        masks or {path for path in suffixed if not path.stem.casefold().endswith("_l")} or suffixed
+    )
+    return [path for path in images if path not in masks], sorted(masks)
 
 
 def folders(path: PurePath) -> list[str]:
-    """A file's folders without the words for its role: `train_images/a` gives `train`, `a`."""
+    """Return a file's folders without role words: `train_images/a` gives `train`, `a`."""
     names: list[str] = []
     for name in path.parts[:-1]:
         role = _ROLE_FOLDER.fullmatch(name)
-        names += (
-            [it for it in role.group("before", "after") if it and it.casefold() not in _KINDS]
-            if role
-            else [name]
-        )
+        if role:
+            words = role.group("before", "after")
+            names += [word for word in words if word and word.casefold() not in _KINDS]
+        else:
+            names.append(name)
     return names
 
 

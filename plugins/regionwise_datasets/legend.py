@@ -23,16 +23,17 @@ _DOUBT = "255 in the masks could be void or a class. Set dataset.void=255 or dat
 
 @attrs.frozen(eq=False)
 class Legend:
-    """Gives each key of a set's masks its class, and reports the keys that have none."""
+    """Maps keys to classes. A key is a mask value: an id or a packed colour, by `reading`."""
 
     masks: dict[Path, Summary]
     reading: str
     rows: list[Row]
-    void: Sequence[str]  # the user's; `none` turns off the conventions
+    void: Sequence[str]  # dataset.void; `none` turns off the usual void values
     findings: Findings
 
     def classes(self) -> dict[int, core.Class]:
-        void = {key for it in self.void if (key := self._void_key(it)) is not None}
+        """Return each key's class, leaving out void keys, and report the unknown keys."""
+        void = {key for text in self.void if (key := self._void_key(text)) is not None}
         present = {key for key in self._pixels if key >= 0}
         conventional = "none" not in map(str.casefold, self.void)
         if self.rows:
@@ -43,14 +44,15 @@ class Legend:
             if conventional and not self._in_colour:
                 void |= self._usual_void(present - (void & {255}))
             classes = self._from_values(present - void)
-        void |= {key for key, it in classes.items() if it.id < 0 or it.name in self.void}
+        void |= {key for key, class_ in classes.items() if class_.id < 0}
+        void |= {key for key, class_ in classes.items() if class_.name in self.void}
         self._report_unknown(classes.keys() | void)
-        named = {key for key, it in classes.items() if it.name.casefold() in VOID_NAMES}
+        named = {key for key, class_ in classes.items() if class_.name.casefold() in VOID_NAMES}
         voids = [self._shown(key) for key in sorted((void | named) & present)]
         voids += ["transparent or negative"] * (len(present) < len(self._pixels))
         how = "colours" if self._in_colour else "class ids"
         self.findings.notes.append(f"Masks hold {how}. Void: {'; '.join(voids) or 'no value'}.")
-        return {key: it for key, it in classes.items() if key not in void}
+        return {key: class_ for key, class_ in classes.items() if key not in void}
 
     @property
     def _in_colour(self) -> bool:
@@ -81,7 +83,7 @@ class Legend:
         return int(core.pack_colour(row.colour)) if self._in_colour and row.colour else row.id or 0
 
     def _class(self, key: int, row: Row) -> core.Class:
-        """Its colour is the table's, or a palette's unless that is only the id as a grey."""
+        """Make a class. Its colour comes from the table, a non-trivial palette, or the default."""
         number, shown = row.id or 0, self._palette.get(key, (0, key * GREY))[1]
         colour = core.default_colour(number) if shown == key * GREY else core.unpack_colour(shown)
         return core.Class(number, row.name, row.colour or colour)
@@ -91,7 +93,7 @@ class Legend:
             return None
         if colour := _COLOUR_NAMES.get(text.casefold()) or parse_colour(text):
             packed = int(core.pack_colour(colour))
-            keys = {it: key for key, (_, it) in self._palette.items()}
+            keys = {shown: key for key, (_, shown) in self._palette.items()}
             grey = None if packed % GREY else packed // GREY
             return packed if self._in_colour else keys.get(packed, grey)
         if not text.removeprefix("-").isdecimal():
@@ -110,28 +112,28 @@ class Legend:
             indices = [self._palette.get(self._key(row), (None,))[0] for row in rows]
             if not has_ids and len(set(indices) - {None}) == len(rows):
                 rows = [attrs.evolve(row, id=index) for row, index in zip(rows, indices)]
-        elif present == {0, 255} and 255 not in (ids := [it.id for it in rows if it.id != -1]):
-            if len(ids) == 2 and set(ids) == {0, 1}:
-                pair = {255 * (it.id or 0): it for it in rows if it.id != -1}
+        elif present == {0, 255} and 255 not in (ids := [row.id for row in rows if row.id != -1]):
+            if len(ids) == 2 and set(ids) == {0, 1}:  # a binary mask stores id 1 as 255
+                pair = {255 * (row.id or 0): row for row in rows if row.id != -1}
                 return {
-                    key: self._class(key, it if has_ids else attrs.evolve(it, id=key))
-                    for key, it in pair.items()
+                    key: self._class(key, row if has_ids else attrs.evolve(row, id=key))
+                    for key, row in pair.items()
                 }
             if conventional:
                 raise core.DataError(f"{_DOUBT}, or list just its two classes in the class table.")
-        elif conventional and 255 not in (it.id for it in rows):
+        elif conventional and 255 not in (row.id for row in rows):
             self._refuse_two_foregrounds(present)
         return {self._key(row): self._class(self._key(row), row) for row in rows}
 
     def _refuse_two_foregrounds(self, present: set[int]) -> None:
-        """Binary masks from two tools mark their class as 1 in some files and as 255 in others."""
-        if present == {0, 1, 255} and not any(
-            {1, 255} <= set(it.values) for it in self.masks.values()
-        ):
+        """Refuse binary masks whose foreground is 1 in some files and 255 in others."""
+        if present != {0, 1, 255}:
+            return
+        if not any({1, 255} <= set(mask.values) for mask in self.masks.values()):
             raise core.DataError(f"{_DOUBT}, or save all the masks with 0 and 1.")
 
     def _usual_void(self, present: set[int]) -> set[int]:
-        """255 is void beside small ids, and a class in 0, 255 or 0, 128, 255."""
+        """255 is void among small ids, but a class among evenly spaced greys like 0, 128, 255."""
         others = sorted(present - {255, 65535})
         even = others[:1] == [0] and np.ptp(np.diff([*others, 255])) <= 1
         if 255 not in present or not others or others[-1] > 255 or even:
@@ -142,8 +144,10 @@ class Legend:
         return {255}
 
     def _from_values(self, keys: set[int]) -> dict[int, core.Class]:
-        """Without a table every value is a class, except blends of others along their edges."""
-        solid = {int(key) for it in self.masks.values() for key in it.keys(self.reading)[it.solid]}
+        """Make a class of every value, except those that look like anti-aliased edges."""
+        solid: set[int] = set()
+        for mask in self.masks.values():
+            solid.update(mask.keys(self.reading)[mask.solid].tolist())
         thin = keys - solid if solid else set()
         if not self._in_colour:
             thin = {key for key in thin if min(solid) < key < max(solid)}

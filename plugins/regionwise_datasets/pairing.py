@@ -1,4 +1,4 @@
-"""Which photo a label file belongs to."""
+"""Matching label files to photos."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ def pair(
     labels: Sequence[Path],
     findings: Findings,
 ) -> dict[Path, Path]:
-    """Each label file with its photo's path under `photo_root`, by folders and stem."""
+    """Map each label file to its photo's path under `photo_root`, matching folders and stem."""
     by_key: dict[Key, list[Path]] = defaultdict(list)
     for photo in photos:
         for stem in {photo.stem, photo.name, _PHOTO_WORD.sub("", photo.stem)}:
@@ -32,7 +32,7 @@ def pair(
     for label in labels:
         stems = (label.stem, LABEL_SUFFIX.sub("", label.stem), _LABEL_PREFIX.sub("", label.stem))
         found = next((by_key[key] for stem in stems if (key := _key(label, stem)) in by_key), [])
-        found = [it for it in found if it.stem in stems] or found
+        found = [photo for photo in found if photo.stem in stems] or found
         if not found:
             findings.report("labels without a photo", label_root / label, "matches no photo.")
         elif len(found) > 1:
@@ -41,7 +41,7 @@ def pair(
             )
         for photo in found:
             claims[photo] += [label_root / label] * (len(found) == 1)
-    report_unlabelled([photo_root / it for it in photos if it not in claims], findings)
+    report_unlabelled([photo_root / photo for photo in photos if photo not in claims], findings)
     for photo, files in claims.items():
         if len(files) > 1:
             message = f"has several masks: {', '.join(map(str, files))}."
@@ -55,16 +55,16 @@ def report_unlabelled(photos: Iterable[Path], findings: Findings) -> None:
 
 
 def _plain(name: str) -> str:
-    """macOS stores accents apart from their letters, and other systems together."""
+    """Normalise case and accents, which macOS stores decomposed and other systems do not."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def _key(path: PurePath, stem: str) -> Key:
-    return *(PARTS.get(_plain(it), _plain(it)) for it in folders(path)), _plain(stem)
+    return *(PARTS.get(_plain(name), _plain(name)) for name in folders(path)), _plain(stem)
 
 
 def _own_folders(path: PurePath) -> list[str]:
-    return [_plain(it) for it in folders(path) if it != ".." and not part_of_folder(it)]
+    return [_plain(name) for name in folders(path) if name != ".." and not part_of_folder(name)]
 
 
 class PathIndex:
@@ -76,7 +76,10 @@ class PathIndex:
             self._by_stem[_plain(path.stem)].append(path)
 
     def find(self, written: str, near: Sequence[str] = ()) -> list[Path]:
-        """The files of that stem that share the most folders with it or `near`, then its suffix."""
+        """Return the files with the stem of `written` that match it best.
+
+        The most folders in common with `written` and `near` wins; the same suffix breaks a tie.
+        """
         name = PureWindowsPath(_plain(written))
         wanted = Counter([*name.parts[:-1], *map(_plain, near)])
         theirs = [] if name.anchor else _own_folders(name)
@@ -90,6 +93,6 @@ class PathIndex:
             return shared.total(), path.suffix.lower() == name.suffix
 
         stem = name.stem if name.suffix in core.IMAGE_SUFFIXES else name.name
-        candidates = [it for it in self._by_stem.get(stem, []) if not elsewhere(it)]
+        candidates = [path for path in self._by_stem.get(stem, []) if not elsewhere(path)]
         best = max(map(likeness, candidates), default=None)
         return [path for path in candidates if likeness(path) == best]

@@ -1,4 +1,4 @@
-"""Which of train, val and test a photo is in, and what it is called in the output."""
+"""Each photo's part (train, val or test) and its id in the output."""
 
 import re
 from collections import defaultdict
@@ -15,25 +15,26 @@ _LIST_FOLDERS = [*(f"{'*/' * depth}ImageSets/Segmentation/" for depth in range(3
 
 
 def part_of_file(stem: str) -> Part | None:
-    """The part that a name such as `train` or `instances_val2017` ends in."""
+    """Return the part that a name such as `train` or `instances_val2017` ends in."""
     return PARTS.get(["", *re.findall("[a-z]+", stem.casefold())][-1])
 
 
 def short_ids(paths: Sequence[Path]) -> list[str]:
-    """The shortest spelling that keeps every photo apart, with sub-folders but no role words."""
+    """Return unique ids, leaving out folders such as `images` and `train` where possible."""
     with_parts = [[*folders(path), path.stem] for path in paths]
     without = [
-        [it for it in names[:-1] if not part_of_folder(it)] + names[-1:] for names in with_parts
+        [name for name in names[:-1] if not part_of_folder(name)] + names[-1:]
+        for names in with_parts
     ]
     for spelling in (without, with_parts):
         ids = ["/".join(names) for names in spelling]
-        if len({it.casefold() for it in ids}) == len(ids):
+        if len({name.casefold() for name in ids}) == len(ids):
             return ids
     return [path.as_posix() for path in paths]
 
 
 def assign_parts(paths: Sequence[Path], root: Path, findings: Findings) -> list[Part | None]:
-    """From a folder such as `train/`, or else from a list such as `train.txt`."""
+    """Find each photo's part from a folder such as `train/`, or else a list like `train.txt`."""
     parts = [next(filter(None, map(part_of_folder, folders(path))), None) for path in paths]
     index = PathIndex(paths)
     listed: dict[Path, set[str]] = defaultdict(set)
@@ -44,14 +45,14 @@ def assign_parts(paths: Sequence[Path], root: Path, findings: Findings) -> list[
     for path in (path for path, found in listed.items() if len(found) > 1):
         findings.report("listed twice", root / path, "is in the lists of two parts.")
     return [
-        part or next((it for it in get_args(Part) if it in listed[path]), None)
+        part or next((name for name in get_args(Part) if name in listed[path]), None)
         for part, path in zip(parts, paths)
     ]
 
 
 def _lists(root: Path) -> list[Path]:
     for folder in _LIST_FOLDERS:
-        texts = [it for it in sorted(root.glob(f"{folder}*")) if it.suffix.lower() == ".txt"]
-        if lists := [it for it in texts if it.stem.casefold() in PARTS]:
+        texts = [file for file in sorted(root.glob(f"{folder}*")) if file.suffix.lower() == ".txt"]
+        if lists := [file for file in texts if file.stem.casefold() in PARTS]:
             return lists
     return []

@@ -1,4 +1,4 @@
-"""The public data sets: each is a mask reader with its classes and its groups."""
+"""Presets for the public data sets: mask readers with fixed classes and groups."""
 
 import re
 from pathlib import Path
@@ -18,8 +18,8 @@ _VOC2010_ARCHIVES = {
     "http://host.robots.ox.ac.uk/pascal/VOC/voc2010/"
     "VOCtrainval_03-May-2010.tar": "da459979d0c395079b5c75ee67908abb",
 }
-_MSRC_TWINS = {"9_10_s": "1_26_s", "9_15_s": "1_27_s"}
-_FRAMES_A_RUN = 600  # 20 seconds of video
+_MSRC_TWINS = {"9_10_s": "1_26_s", "9_15_s": "1_27_s"}  # duplicates, kept in one group
+_FRAMES_PER_GROUP = 600  # 20 seconds of video
 
 
 def _table(**colours: tuple[int, int, int]) -> list[Row]:
@@ -74,9 +74,12 @@ class CamVid(_Public):
     )  # fmt: skip
 
     def grouping(self, stem: str) -> tuple[str | None, str | None]:
-        """Neighbouring frames are near copies."""
+        """Group neighbouring video frames, because they are near copies."""
         frame = re.fullmatch(r"(.+)_f?(\d+)", stem)
-        return (f"{frame[1]} {int(frame[2]) // _FRAMES_A_RUN}", frame[1]) if frame else (None, None)
+        if not frame:
+            return None, None
+        video, number = frame[1], int(frame[2])
+        return f"{video} {number // _FRAMES_PER_GROUP}", video
 
 
 @attrs.frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""What every reader does once it has found its files: ids, parts, frames and the class list."""
+"""The readers' base class, which turns listed files into samples with ids, parts and classes."""
 
 import difflib
 from collections import Counter
@@ -20,10 +20,10 @@ VOID_NAMES = ("__ignore__", "void", "unlabelled", "unlabeled")
 
 @attrs.define
 class Entry:
-    """A photo, and a partial function that returns its labels as a map of the format's own keys."""
+    """A photo, and a function that reads its labels as keys: the format's own class values."""
 
     photo: Path | Callable[[], np.ndarray]
-    path: Path  # under the root, which gives its id and its part
+    path: Path  # relative to the root; the photo's id and part come from it
     labels: Callable[[], core.Runs]
     shape: tuple[int, int] | None  # of the labels; None if they are known to be upright
     part: Part | None = None
@@ -65,7 +65,7 @@ class Reader:
         root, findings = self.locate(), Findings()
         listing = self.list_files(root, findings)
         entries = listing.entries
-        if not entries and not any(it.severity == "error" for it in findings.problems):
+        if not entries and not any(problem.severity == "error" for problem in findings.problems):
             findings.report("no images", root, "holds no photo with labels in this format.")
         classes, positions = self._final_classes(listing.classes)
         keys = np.array(sorted(positions), np.int64)
@@ -73,25 +73,22 @@ class Reader:
         paths = [entry.path for entry in entries]
         parts = assign_parts(paths, root if root.is_dir() else root.parent, findings)
         samples = []
-        for entry, name, part, turn in zip(
-            entries, short_ids(paths), parts, self._turns(entries, findings)
-        ):
+        turns = self._turns(entries, findings)
+        for entry, name, part, turn in zip(entries, short_ids(paths), parts, turns):
             truth = partial(_truth, entry.labels, keys, table, turn)
             photo = core.Photo(entry.photo, name)
-            samples.append(
-                core.Sample(photo, truth, part or entry.part, *self.grouping(entry.path.stem))
-            )
+            group, stratum = self.grouping(entry.path.stem)
+            samples.append(core.Sample(photo, truth, part or entry.part, group, stratum))
         if counts := Counter(sample.part for sample in samples if sample.part):
-            findings.notes.append(
-                "Own parts: " + ", ".join(f"{n} {part}" for part, n in sorted(counts.items())) + "."
-            )
+            sizes = ", ".join(f"{count} {part}" for part, count in sorted(counts.items()))
+            findings.notes.append(f"Own parts: {sizes}.")
         return core.Samples(samples, classes, self.title(root), findings.notes, findings.problems)
 
     def _final_classes(
         self, by_key: dict[int, core.Class]
     ) -> tuple[list[core.Class], dict[int, int]]:
-        """The classes after renaming, merging and ignoring, and each key's position."""
-        known = {it.name for it in by_key.values()}
+        """Return the classes after renaming, merging and ignoring, and each key's position."""
+        known = {class_.name for class_ in by_key.values()}
         for name in (*self.rename, *self.ignore) if known else ():
             if name not in known | set(self.rename.values()):
                 close = difflib.get_close_matches(name, known, n=3, cutoff=0)
@@ -102,28 +99,26 @@ class Reader:
         classes: dict[str, core.Class] = {}
         names = {}
         # A merged class keeps the id and colour of the member that already had its name.
-        for key, it in sorted(by_key.items(), key=lambda item: item[1].name in self.rename):
-            name = self.rename.get(it.name, it.name)
-            if name.casefold() not in VOID_NAMES and not {name, it.name} & set(self.ignore):
-                names[key] = classes.setdefault(name, attrs.evolve(it, name=name)).name
-        ordered = sorted(classes.values(), key=lambda it: it.id)
-        position = {it.name: index for index, it in enumerate(ordered)}
+        for key, class_ in sorted(by_key.items(), key=lambda item: item[1].name in self.rename):
+            name = self.rename.get(class_.name, class_.name)
+            if name.casefold() not in VOID_NAMES and not {name, class_.name} & set(self.ignore):
+                names[key] = classes.setdefault(name, attrs.evolve(class_, name=name)).name
+        ordered = sorted(classes.values(), key=lambda class_: class_.id)
+        position = {class_.name: index for index, class_ in enumerate(ordered)}
         return ordered, {key: position[name] for key, name in names.items()}
 
     def _turns(self, entries: list[Entry], findings: Findings) -> list[int]:
-        """The EXIF orientation that each entry's labels still need.
+        """Return the EXIF orientation to apply to each entry's labels (1 for none).
 
-        Sizes tell the frame for a photo on its side. The others follow those, or the convention.
+        Labels may be drawn on the upright photo or on the stored one. For a photo turned by 90
+        degrees, their size shows which. Other photos follow `frame` if it is set, then the turned
+        photos if those agree, then the format's convention.
         """
-        rotated = {i: found for i, it in enumerate(entries) if (found := _rotation(it))}
-        told = {frame for _, frame in rotated.values() if frame}
-        common = (
-            self.frame
-            if self.frame != "auto"
-            else told.pop()
-            if len(told) == 1
-            else self.usual_frame
-        )
+        rotated = {i: found for i, entry in enumerate(entries) if (found := _rotation(entry))}
+        evident = {frame for _, frame in rotated.values() if frame}
+        common = evident.pop() if len(evident) == 1 else self.usual_frame
+        if self.frame != "auto":
+            common = self.frame
         turns = [1] * len(entries)
         for index, (turn, frame) in rotated.items():
             turns[index] = turn if (frame or common) == "stored" else 1
@@ -131,15 +126,16 @@ class Reader:
                 message = "has an EXIF rotation, and its labels could be for either frame."
                 findings.report("ambiguous frame", entries[index].photo, message)
         if rotated:
+            turned = sum(turn > 1 for turn in turns)
             findings.notes.append(
                 f"{len(rotated)} photos have an EXIF rotation; the labels of "
-                f"{sum(it > 1 for it in turns)} were turned with them."
+                f"{turned} were turned with them."
             )
         return turns
 
 
 def _rotation(entry: Entry) -> tuple[int, str | None] | None:
-    """For a rotated photo, its orientation and, if sizes show it, the frame of its labels."""
+    """Return a rotated photo's orientation and, if sizes show it, the frame of its labels."""
     if entry.shape is None or not isinstance(entry.photo, Path):
         return None
     try:

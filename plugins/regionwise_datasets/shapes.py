@@ -1,4 +1,4 @@
-"""What the vector formats share: unpainted pixels, skipped shapes and the order of painting."""
+"""Helpers for the formats that store shapes: COCO, labelme and YOLO."""
 
 from collections import Counter
 from pathlib import Path
@@ -25,19 +25,16 @@ class ShapeReader(Reader):
         self, classes: dict[int, core.Class], findings: Findings, usual: str = "background"
     ) -> dict[int, core.Class]:
         """Add the class of unpainted pixels, if any: an existing background, or a new one."""
-        choice, other = (
-            ("void", "background")
-            if (usual if self.unpainted == "auto" else self.unpainted) == "void"
-            else ("background", "void")
-        )
+        choice = usual if self.unpainted == "auto" else self.unpainted
+        other = "background" if choice == "void" else "void"
         findings.notes.append(
             f"Unpainted pixels are {choice}; dataset.unpainted={other} changes that."
         )
         if choice == "void":
             return classes
-        ids = {it.id for it in classes.values()}
+        ids = {class_.id for class_ in classes.values()}
         new = core.Class(max(ids) + 1 if 0 in ids else 0, "background", (0, 0, 0))
-        named = (it for it in classes.values() if it.name.casefold() in _BACKGROUNDS)
+        named = (class_ for class_ in classes.values() if class_.name.casefold() in _BACKGROUNDS)
         return classes | {UNPAINTED: next(named, new)}
 
 
@@ -47,7 +44,7 @@ def report_skipped(file: Path, skipped: Counter[str], findings: Findings) -> Non
 
 
 def points_of(coordinates: object) -> np.ndarray:
-    """(P, 2) x and y."""
+    """Return (P, 2) x and y. Raises `ValueError` for a point far outside any image."""
     points = np.array(coordinates, float).reshape(-1, 2)
     if not (np.abs(points) < _FARTHEST).all():
         raise ValueError("a point lies far outside its image")

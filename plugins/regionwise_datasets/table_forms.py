@@ -1,4 +1,4 @@
-"""The cells of a class table by role (id, name, colour, r, g, b), whichever form it has."""
+"""Parsing class tables in JSON, CSV or plain text into records of id, name, colour, r, g, b."""
 
 import re
 from typing import Any
@@ -46,14 +46,14 @@ def from_json(content: Any) -> list[Record]:
             content = content[key]
     if isinstance(content, list):
         return [
-            {_role(key): it[key] for key in it} if isinstance(it, dict) else {"name": it}
-            for it in content
+            {_role(key): item[key] for key in item} if isinstance(item, dict) else {"name": item}
+            for item in content
         ]
     if all(map(NUMBER.fullmatch, content)):
         return [{"id": key, "name": name} for key, name in content.items()]
     return [
-        {"name": name, "id" if isinstance(it, int) else "colour": it}
-        for name, it in content.items()
+        {"name": name, "id" if isinstance(value, int) else "colour": value}
+        for name, value in content.items()
     ]
 
 
@@ -79,23 +79,25 @@ def _is_value(cell: str) -> bool:
 
 
 def _by_pattern(lines: list[str]) -> list[Record]:
-    """For forms that no spreadsheet writes, such as `0 sky`."""
+    """Parse lines that are not CSV, such as `0 sky`. Returns [] if no pattern fits them all."""
     headed = bool(lines) and all(map(_role, lines[0].split()))
     for pattern in _LINES:
         found = [re.fullmatch(pattern, line.strip()) for line in lines[headed:]]
-        records = [it.groupdict() for it in found if it]
+        records = [match.groupdict() for match in found if match]
         # In `zone 1`, `zone 2`, the numbers are part of the names.
-        if all(found) and (
-            pattern != _LINES[-1] or len({it["name"] for it in records}) == len(found) > 1
-        ):
+        distinct = len({record["name"] for record in records}) == len(found) > 1
+        if all(found) and (pattern != _LINES[-1] or distinct):
             return records
     return []
 
 
 def _roles(header: list[str], rows: list[list[str]]) -> list[str | None]:
-    """Headings decide. Of the other columns of numbers, one is the id and three are a colour."""
+    """Return each column's role, from its heading or else from its cells.
+
+    Of the numeric columns without a known heading, one is the id and three are a colour.
+    """
     columns = list(zip(*rows))
-    numeric = [2 * sum(bool(NUMBER.fullmatch(cell)) for cell in it) > len(rows) for it in columns]
+    numeric = [2 * sum(map(bool, map(NUMBER.fullmatch, column))) > len(rows) for column in columns]
     roles = [_role(heading) for heading in header]
     texts = [
         at for at, column in enumerate(columns) if not numeric[at] and not parse_colour(column[0])
@@ -113,10 +115,8 @@ def _roles(header: list[str], rows: list[list[str]]) -> list[str | None]:
         for at, role in zip(spare, wanted):
             roles[at] = role
     named = [role for role in roles if role]
-    if (
-        "name" not in named
-        or len(set(named)) < len(named)
-        or (spare and not wanted and "id" not in named)
-    ):
+    repeated = len(set(named)) < len(named)
+    unexplained_numbers = spare and not wanted and "id" not in named
+    if "name" not in named or repeated or unexplained_numbers:
         raise ValueError("it is unclear which column is which: use the header id,name,r,g,b")
     return roles

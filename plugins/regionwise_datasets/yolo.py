@@ -1,4 +1,4 @@
-"""YOLO's segmentation labels."""
+"""The reader for YOLO's segmentation labels."""
 
 from collections import Counter
 from functools import partial
@@ -25,24 +25,13 @@ class Yolo(shapes.ShapeReader):
     classes: Path | None = None
 
     def list_files(self, root: Path, findings: Findings) -> Listing:
-        yamls = (
-            [root]
-            if root.is_file()
-            else sorted(root.glob("*.y*ml")) or sorted(root.glob("*/*.y*ml"))
-        )
-        root = root.parent if root.is_file() else root
-        config = next((it for it in map(_read_config, yamls) if it), {})
+        if root.is_file():
+            yamls, root = [root], root.parent
+        else:
+            yamls = sorted(root.glob("*.y*ml")) or sorted(root.glob("*/*.y*ml"))
+        config = next((found for found in map(_read_config, yamls) if found), {})
         photos = layout.images_under(root)
-        beside = {it.with_suffix(".txt") for it in photos}
-        texts = [
-            it.relative_to(root) for it in core.visible_files(root) if it.suffix.lower() == ".txt"
-        ]
-        texts = [
-            it
-            for it in texts
-            if (layout.in_label_folder(it) or it in beside) and it.name != "classes.txt"
-        ]
-        photo_of = pairing.pair(root, photos, root, texts, findings)
+        photo_of = pairing.pair(root, photos, root, _label_files(root, photos), findings)
 
         rows = numbered(find_table(root, self.classes)[1]) if self.classes or not config else []
         names = {row.id or 0: row.name for row in rows} or config.get("names", {})
@@ -67,6 +56,14 @@ class Yolo(shapes.ShapeReader):
         return Listing(entries, self.with_unpainted(classes, findings))
 
 
+def _label_files(root: Path, photos: list[Path]) -> list[Path]:
+    """List the text files that are in a label folder or beside a photo of the same name."""
+    beside = {photo.with_suffix(".txt") for photo in photos}
+    files = [file.relative_to(root) for file in core.visible_files(root)]
+    texts = [file for file in files if file.suffix.lower() == ".txt" and file.name != "classes.txt"]
+    return [file for file in texts if layout.in_label_folder(file) or file in beside]
+
+
 def _read_config(file: Path) -> dict[str, Any]:
     with core.reading(file, "YAML"):
         config = yaml.load(core.read_text(file), yaml.BaseLoader)  # so that `no` stays a name
@@ -78,13 +75,12 @@ def _read_config(file: Path) -> dict[str, Any]:
 
 
 def _part(photo: Path, config: dict[str, Any]) -> layout.Part | None:
-    """The YAML's paths are often another computer's, so only their last two folders count."""
-    parts = [
-        part
-        for part in get_args(layout.Part)
-        if (ending := PureWindowsPath(str(config.get(part, ""))).parts[-2:])[1:]
-        and photo.parts[-3:-1] == ending
-    ]
+    """Find the photo's part in the YAML, whose paths are often from another computer."""
+    parts = []
+    for part in get_args(layout.Part):
+        last_folders = PureWindowsPath(str(config.get(part, ""))).parts[-2:]
+        if len(last_folders) == 2 and photo.parts[-3:-1] == last_folders:
+            parts.append(part)
     return parts[0] if len(parts) == 1 else None
 
 
@@ -109,7 +105,7 @@ def _read_labels(file: Path) -> tuple[list[tuple[int, np.ndarray]], Counter[str]
 
 @core.cached
 def _rasterise(file: Path, photo: Path) -> core.Runs:
-    """As Ultralytics does: on the upright photo, with OpenCV, and smaller shapes on top."""
+    """Draw as Ultralytics does: on the upright photo, with OpenCV, smaller shapes on top."""
     import cv2
 
     shape = core.upright_shape(photo)

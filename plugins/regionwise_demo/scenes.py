@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-# A look is a colour and a roughness. Classes that share one differ only by their place.
+# A look is a colour and a roughness. Only position tells apart classes with the same look.
 _BLUE, _WHITE = ((105, 155, 215), 4), ((228, 228, 225), 5)
 _GREEN, _BROWN = ((75, 135, 60), 14), ((125, 78, 48), 7)
 CLASSES = {  # the colour in masks, and the look in photos
@@ -22,20 +22,19 @@ _COLOUR_SPREAD = 13
 
 
 def truth(seed: int, index: int, height: int, width: int, variants: int) -> np.ndarray:
-    things, classes, variant = _layout(seed, index, height, width, variants)
-    return (classes + len(CLASSES) * variant).astype(np.int16)[things]
+    shapes, classes, variant = _layout(seed, index, height, width, variants)
+    return (classes + len(CLASSES) * variant).astype(np.int16)[shapes]
 
 
 def photo(seed: int, index: int, height: int, width: int, variants: int) -> np.ndarray:
-    things, classes, variant = _layout(seed, index, height, width, variants)
+    shapes, classes, variant = _layout(seed, index, height, width, variants)
     rng, looks = np.random.default_rng([seed, index, 1]), [look for _, look in CLASSES.values()]
-    colours = np.array([looks[k][0] for k in classes]) + rng.normal(
-        0, _COLOUR_SPREAD, (len(classes), 3)
-    )
+    noise = rng.normal(0, _COLOUR_SPREAD, (len(classes), 3))
+    colours = np.array([looks[k][0] for k in classes]) + noise
     colours += np.random.default_rng(variant).uniform(-45, 45, 3) * bool(variant)
     roughness = np.array([looks[k][1] for k in classes]) * rng.uniform(0.6, 1.4, len(classes))
-    grain = rng.standard_normal((height, width), np.float32) * roughness.astype(np.float32)[things]
-    pixels = colours.astype(np.int16)[things]
+    grain = rng.standard_normal((height, width), np.float32) * roughness.astype(np.float32)[shapes]
+    pixels = colours.astype(np.int16)[shapes]
     pixels += grain.astype(np.int16)[..., None]
     return pixels.clip(0, 255, out=pixels).astype(np.uint8)
 
@@ -43,7 +42,7 @@ def photo(seed: int, index: int, height: int, width: int, variants: int) -> np.n
 def _layout(
     seed: int, index: int, height: int, width: int, variants: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """An (H, W) map of numbered things, each thing's class, and the scene's variant."""
+    """Return an (H, W) map of numbered shapes, each shape's class, and the scene's variant."""
     rng, classes = np.random.default_rng([seed, index]), [SKY]
     image = Image.new("L", (width, height))
 
@@ -59,9 +58,8 @@ def _layout(
     def blobs(label: int, most: int, level: float) -> None:
         for slot in rng.permutation(4)[: rng.integers(1, most + 1)]:
             turn = np.linspace(0, 2 * np.pi, 32)
-            radius = rng.uniform(0.075, 0.105) * (
-                1 + 0.12 * np.sin(rng.integers(3, 6) * turn + slot)
-            )
+            size, lobes = rng.uniform(0.075, 0.105), rng.integers(3, 6)
+            radius = size * (1 + 0.12 * np.sin(lobes * turn + slot))
             x, y = (slot + rng.uniform(0.4, 0.6)) / 4, level + rng.uniform(-0.03, 0.03)
             draw(label, x + radius * np.cos(turn), y + 0.8 * radius * np.sin(turn))
 

@@ -1,4 +1,4 @@
-"""Photos with masks, as users bring them."""
+"""Reading folders of photos and masks in their many layouts and encodings."""
 
 import itertools
 from pathlib import Path
@@ -44,12 +44,13 @@ def check(reader="folder", **parameters):
 def counts(checked=None, **parameters):
     checked = checked or check(**parameters)
     assert not checked.errors
-    found = {it.name: int(n) for it, n in zip(checked.samples.classes, checked.class_pixels)}
+    pixels = zip(checked.samples.classes, checked.class_pixels)
+    found = {class_.name: int(count) for class_, count in pixels}
     return found | ({None: checked.void_pixels} if checked.void_pixels else {})
 
 
 def problems(checked, severity):
-    return " ".join(str(it) for it in checked.problems if it.severity == severity)
+    return " ".join(str(problem) for problem in checked.problems if problem.severity == severity)
 
 
 def test_palette_indices_are_the_ids():
@@ -186,11 +187,8 @@ def test_a_rotated_photo_equals_its_upright_copy(turn, frame):
     upright, exif = photo(), Image.Exif()
     exif[0x0112] = turn
     undo = {6: 8, 8: 6}.get(turn, turn)
-    save(
-        "set/images/a.png",
-        np.dstack([core.turn_upright(it, undo) for it in upright.transpose(2, 0, 1)]),
-        exif=exif,
-    )
+    stored = np.dstack([core.turn_upright(plane, undo) for plane in upright.transpose(2, 0, 1)])
+    save("set/images/a.png", stored, exif=exif)
     save("set/masks/a.png", core.turn_upright(ids([0, 1, 2]), undo if frame == "stored" else 1))
     if turn < 5:  # sizes cannot tell
         assert "dataset.frame" in problems(check(), "error")
@@ -225,12 +223,10 @@ def test_pairing_is_by_path_and_stem(pattern):
         write(lone_mask.parent / litter, b"\0")
     checked = check()
     samples = checked.require_usable()
-    assert [(Path(it.photo.id).name, it.truth.max()) for it in samples] == list(
-        zip(stems, range(3))
-    )
-    assert {it.part for it in samples} == {
-        next((it for it in ("train", "val", "test") if it in pattern[0]), None)
-    }
+    found = [(Path(sample.photo.id).name, sample.truth.max()) for sample in samples]
+    assert found == list(zip(stems, range(3)))
+    expected = next((part for part in ("train", "val", "test") if part in pattern[0]), None)
+    assert {sample.part for sample in samples} == {expected}
     assert str(lone_photo) in problems(checked, "notice")
     assert str(lone_mask) in problems(checked, "notice")
 
@@ -239,10 +235,8 @@ def test_equal_names_in_several_folders_stay_apart():
     for value, place in enumerate(["north", "south"]):
         save(f"set/{place}/images/a.png", photo())
         save(f"set/{place}/masks/a.png", ids([value] * 3))
-    assert [(it.photo.id, it.truth.max()) for it in check().samples] == [
-        ("north/a", 0),
-        ("south/a", 1),
-    ]
+    found = [(sample.photo.id, sample.truth.max()) for sample in check().samples]
+    assert found == [("north/a", 0), ("south/a", 1)]
 
 
 def test_folders_and_a_table_can_be_named():
@@ -271,8 +265,8 @@ def test_every_problem_is_listed_at_once():
     write("set/masks/1.png", b"no image")
     save("set/masks/2.png", ids([0, 1, 2])[:10])
     checked = check()
-    assert sorted(Path(it.file).name for it in checked.errors) == ["0.png", "1.png", "2.png"]
-    assert all(it.remedy for it in checked.problems)
+    assert sorted(Path(error.file).name for error in checked.errors) == ["0.png", "1.png", "2.png"]
+    assert all(problem.remedy for problem in checked.problems)
     assert "30x20, but its mask's is 30x10" in problems(checked, "error")
     assert "too rare" in problems(checked, "notice")
 
@@ -309,8 +303,8 @@ def test_every_problem_is_listed_at_once():
         (
             "classes.json",
             [
-                {"id": i, "name": it, "colour": [1, 2, i]}
-                for i, it in enumerate(["clear sky", "no", "Räume"])
+                {"id": i, "name": name, "colour": [1, 2, i]}
+                for i, name in enumerate(["clear sky", "no", "Räume"])
             ],
         ),
     ],
@@ -336,10 +330,8 @@ def test_classes_that_differ_in_case_merge_only_on_request():
     write("set/classes.txt", "background\nBackground\ncow")
     assert counts() == {"background": 100, "Background": 300, "cow": 200}
     assert "'background' (100 pixels) and 'Background' (300 pixels)" in problems(check(), "notice")
-    assert counts(rename={"Background": "background"}, ignore=["cow"]) == {
-        "background": 400,
-        None: 200,
-    }
+    merged = counts(rename={"Background": "background"}, ignore=["cow"])
+    assert merged == {"background": 400, None: 200}
     with pytest.raises(core.ConfigError, match="cwo"):
         check(ignore=["cwo"])
 

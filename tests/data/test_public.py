@@ -34,9 +34,12 @@ def read(shared, name, root, **parameters):
 def test_the_presets_read_their_sets(shared, name, classes, parts):
     samples = read(shared, name, name)
     assert len(samples.classes) == classes
-    assert [sum(it.part == part for it in samples) for part in ("train", "val", "test")] == parts
+    found = [sample.part for sample in samples]
+    assert [found.count(part) for part in ("train", "val", "test")] == parts
     split = make_split(samples, "paper", 0)
-    sides = [{it.group for it in part} for part in (split.context, split.tuning, split.test)]
+    sides = [
+        {sample.group for sample in part} for part in (split.context, split.tuning, split.test)
+    ]
     assert sum(map(len, sides)) == len(set.union(*sides))
     assert len(split.test) == pytest.approx(len(samples) / 2, rel=0.2)
 
@@ -58,24 +61,21 @@ def test_the_presets_read_their_sets(shared, name, classes, parts):
 def test_real_exports(shared, name, root, parameters, count, present):
     samples = read(shared, name, f"formats/{root}", **parameters)
     assert len(samples) == count
-    assert present in {
-        samples.classes[k].name for it in samples for k in np.unique(it.truth) if k >= 0
-    }
+    used = {k for sample in samples for k in np.unique(sample.truth) if k >= 0}
+    assert present in {samples.classes[k].name for k in used}
 
 
 def names(samples):
-    table = np.array([*(it.name.strip("_") for it in samples.classes), "void"])
-    return np.concatenate(
-        [table[it.truth].ravel() for it in sorted(samples, key=lambda it: it.photo.id)]
-    )
+    table = np.array([*(class_.name.strip("_") for class_ in samples.classes), "void"])
+    ordered = sorted(samples, key=lambda sample: sample.photo.id)
+    return np.concatenate([table[sample.truth].ravel() for sample in ordered])
 
 
 def test_formats_agree_on_real_annotations(shared):
     base = "formats/labelme-json/semantic_segmentation"
     drawn_by_labelme = names(read(shared, "voc", f"{base}/data_dataset_voc"))
-    assert (
-        names(read(shared, "labelme", f"{base}/data_annotated")) == drawn_by_labelme
-    ).mean() > 0.999
+    drawn_by_us = names(read(shared, "labelme", f"{base}/data_annotated"))
+    assert (drawn_by_us == drawn_by_labelme).mean() > 0.999
     coco = read(shared, "coco", "formats/coco-yolo", annotations="COCO/instances.json")
     assert (names(read(shared, "yolo", "formats/coco-yolo/YOLOv8")) == names(coco)).mean() > 0.99
 
@@ -184,4 +184,4 @@ def test_a_bad_download_leaves_nothing_and_suggests_dataset_root(serve, name):
     for archives in failures:
         with pytest.raises(core.DataError, match=r"dataset\.root"):
             fetch("set", archives)
-    assert not [it for it in Path().rglob("*") if it.name in ("escaped", "set")]
+    assert not [path for path in Path().rglob("*") if path.name in ("escaped", "set")]

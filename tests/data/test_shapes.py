@@ -34,8 +34,8 @@ def coco(annotations=None, name="set/_annotations.coco.json"):
             "images": [{"id": 1, "file_name": "C:\\photos\\a.jpg", "height": 120, "width": 160}],
             "categories": [{"id": 3, "name": "field"}, {"id": 7, "name": "no"}],
             "annotations": [
-                {"image_id": 1, "category_id": key, "segmentation": it, "iscrowd": 0}
-                for key, it in annotations
+                {"image_id": 1, "category_id": key, "segmentation": area, "iscrowd": 0}
+                for key, area in annotations
             ],
         },
     )
@@ -43,7 +43,7 @@ def coco(annotations=None, name="set/_annotations.coco.json"):
 
 def labelme(shapes=None, **fields):
     photo("set/a.jpg")
-    shapes = shapes or [{"label": name, "points": it} for name, it in POLYGONS.items()]
+    shapes = shapes or [{"label": name, "points": points} for name, points in POLYGONS.items()]
     return write(
         "set/a.json", {"shapes": shapes, "imagePath": "..\\old\\a.jpg", "imageData": None} | fields
     )
@@ -66,7 +66,8 @@ def mit(extra=""):
 def yolo(lines=None):
     photo("set/train/images/a.jpg")
     write("set/data.yaml", "path: /home/else/where\ntrain: ../train/images\nnames: [field, no]\n")
-    normalised = [" ".join(map(str, np.ravel(np.divide(it, (160, 120))))) for it in (SMALL, LARGE)]
+    scaled = [np.divide(points, (160, 120)).ravel() for points in (SMALL, LARGE)]
+    normalised = [" ".join(map(str, coordinates)) for coordinates in scaled]
     return write("set/train/labels/a.txt", lines or f"1 {normalised[0]}\n\n0 {normalised[1]}\n")
 
 
@@ -90,22 +91,20 @@ def check(name, **parameters):
 
 def named(checked):
     samples = checked.require_usable()
-    return np.array([*(it.name for it in samples.classes), "void"])[samples[0].truth]
+    return np.array([*(class_.name for class_ in samples.classes), "void"])[samples[0].truth]
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_counts(name):
     FORMATS[name]()
     labels = named(check(name))
-    large, small = (cv2.contourArea(np.int32(it)) for it in (LARGE, SMALL))
+    large, small = (cv2.contourArea(np.int32(points)) for points in (LARGE, SMALL))
     assert (labels == "no").sum() == pytest.approx(small, rel=0.09)
     assert (labels == "field").sum() == pytest.approx(large - small, rel=0.03)
     assert labels[0, 0] == ("void" if name == "mit" else "background")
     if name != "folder":
-        assert [named(check(name, unpainted=it))[0, 0] for it in ("void", "background")] == [
-            "void",
-            "background",
-        ]
+        for unpainted in ("void", "background"):
+            assert named(check(name, unpainted=unpainted))[0, 0] == unpainted
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -120,19 +119,14 @@ def test_coco_equals_pycocotools_whatever_iscrowd_says(form):
     encoded = rle.merge(rle.frPyObjects([np.ravel(LARGE).tolist()], *SHAPE))
     expected = rle.decode(encoded) > 0
     counts = np.diff([0, *np.flatnonzero(np.diff(expected.ravel("F"))) + 1, expected.size]).tolist()
-    forms = {"list": counts, "string": encoded["counts"].decode()}
-    coco(
-        [
-            (
-                3,
-                {"size": SHAPE, "counts": forms[form]}
-                if form in forms
-                else [np.ravel(LARGE).tolist()],
-            )
-        ]
-    )
+    forms = {
+        "polygon": [np.ravel(LARGE).tolist()],
+        "string": {"size": SHAPE, "counts": encoded["counts"].decode()},
+        "list": {"size": SHAPE, "counts": counts},
+    }
+    coco([(3, forms[form])])
     assert np.array_equal(named(check("coco")) == "field", expected)
-    assert [it.id for it in check("coco").samples.classes] == [0, 3, 7]
+    assert [class_.id for class_ in check("coco").samples.classes] == [0, 3, 7]
 
 
 def test_coco_skips_degenerate_polygons_and_refuses_boxes_and_short_counts():
@@ -148,7 +142,7 @@ def test_coco_reads_only_instances_from_the_official_download():
     coco(name="set/annotations/instances_val2017.json")
     coco([(3, [])], "set/annotations/person_keypoints_val2017.json")
     write("set/annotations/captions_val2017.json", {"images": [], "annotations": [{"caption": ""}]})
-    assert [it.part for it in check("coco").require_usable()] == ["val"]
+    assert [sample.part for sample in check("coco").require_usable()] == ["val"]
 
 
 def test_labelme_draws_every_area_in_file_order_as_pillow_does():
@@ -185,7 +179,7 @@ def test_labelme_reads_an_embedded_photo_and_keeps_frequent_classes():
     labelme(shapes, imageData=base64.b64encode(photo("b.png").read_bytes()).decode())
     Path("set/a.jpg").unlink()
     samples = check("labelme", keep=2, unpainted="void").require_usable()
-    assert [it.name for it in samples.classes] == ["a", "b"]
+    assert [class_.name for class_ in samples.classes] == ["a", "b"]
     assert samples[0].photo.shape == SHAPE
 
 
