@@ -18,11 +18,12 @@ def solve(
     start: np.ndarray | None = None,
     hand_over: bool = True,
 ) -> Solution:
-    """Maximise a problem, and prove the optimum if `nodes` allow it.
+    """Maximise a problem, and prove the optimum if `nodes` search nodes are enough.
 
-    `auto` is a compiled branch and bound which, with `hand_over`, gives what it cannot close to
-    python-mip. `cbc` gives python-mip the whole program, and any other name is a Pyomo solver.
-    The result is never worse than `start`, and `bound` equals `value` once it is proven.
+    `auto` is our own branch and bound. With `hand_over`, python-mip continues what that leaves
+    unproven. `cbc` uses python-mip alone, and any other name is a Pyomo solver.
+    The result is never worse than the (N,) labels `start`, and `bound` equals `value` once it is
+    proven. Raises `DataError` for an invalid `start`, and `ConfigError` for an unusable solver.
     """
     labels = problem.checked(problem.unary.argmax(axis=1) if start is None else start)
     bound, usable = np.inf, np.ones(problem.unary.shape, bool)
@@ -33,10 +34,8 @@ def solve(
         if bound <= value or not hand_over:
             return Solution(labels, value, bound)
     problem = problem.merged()
-    if (
-        solver == "auto"
-        and usable.sum(axis=1)[problem.pairs].prod(axis=1).sum() > _LARGEST_HANDOVER
-    ):
+    variables = usable.sum(axis=1)[problem.pairs].prod(axis=1).sum()
+    if solver == "auto" and variables > _LARGEST_HANDOVER:
         return Solution(labels, value, bound)
 
     from core.inference.program import solve_program

@@ -9,16 +9,16 @@ _MAX_SWEEPS = 100  # rounding could otherwise swap two tied labels for ever
 
 
 def icm(problem: PairwiseProblem, starts: np.ndarray | None = None) -> Solution:
-    """The best local optimum reached from one (N,) or several (S, N) starting labellings.
+    """Return the best local optimum reached from one (N,) or several (S, N) labellings.
 
-    The default start is each region's best unary label.
+    The default start is each region's best unary label. Raises `DataError` for an invalid start.
     """
     labels, values = _climbed(problem, problem.unary.argmax(axis=1) if starts is None else starts)
     return Solution(labels[values.argmax()], float(values.max()))
 
 
 def local_optima(problem: PairwiseProblem, starts: np.ndarray) -> np.ndarray:
-    """(S, N) the local optimum reached from each start, best first."""
+    """Return the (S, N) local optima of (S, N) starts, best first. Errors are as for `icm`."""
     labels, values = _climbed(problem, starts)
     return labels[np.argsort(-values, kind="stable")]
 

@@ -1,4 +1,4 @@
-"""Labelling as optimisation: the potentials, apart from any search."""
+"""The labelling problem that every solver takes: unary and pairwise potentials."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,7 @@ from core.runtime.kernels import kernel
 
 
 def max_paired_regions(class_count: int) -> int:
-    """The most regions for which tables on all pairs are feasible: a refiner's `max_regions`."""
+    """Return how many regions a refiner can take if it keeps a (K, K) table for every pair."""
     return min(MAX_PAIRED_REGIONS, int(np.sqrt(MAX_TABLE_ENTRIES) / class_count))
 
 
@@ -27,7 +27,7 @@ def _pairs(array: Any) -> np.ndarray:
 
 @attrs.frozen(eq=False)
 class Solution:
-    """A labelling, its value, and a bound that no labelling exceeds (infinite if none is known)."""
+    """(N,) labels, their value, and an upper bound on the optimum (infinite if none is known)."""
 
     labels: np.ndarray
     value: float
@@ -42,7 +42,8 @@ class Solution:
 class PairwiseProblem:
     """Maximise the sum of `unary[n, x[n]]` and, for `pairs[e] = (n, m)`, `pairwise[e, x[n], x[m]]`.
 
-    A pair may appear several times, and in both orders.
+    A pair may appear several times, and in both orders. Raises `DataError` if the shapes
+    disagree, a pair does not join two different regions, or a potential is not finite.
     """
 
     unary: np.ndarray = attrs.field(converter=_floats)  # (N, K)
@@ -64,10 +65,11 @@ class PairwiseProblem:
             raise DataError("Potentials must be finite: forbid a label with a large penalty.")
 
     def value(self, labels: np.ndarray) -> float:
+        """Return the objective of (N,) labels. Raises `DataError` if they are invalid."""
         return value_of(self.unary, self.pairs, self.pairwise, self.checked(labels))
 
     def checked(self, labels: np.ndarray) -> np.ndarray:
-        """A copy of one or more labellings that is safe to index with in compiled code."""
+        """Copy (N,) or (S, N) labels to int64. Raises `DataError` for a wrong length or class."""
         labels = np.array(labels, np.int64, order="C")
         count, classes = self.unary.shape
         if labels.shape[-1:] != (count,) or labels.min() < 0 or labels.max() >= classes:
@@ -75,10 +77,9 @@ class PairwiseProblem:
         return labels
 
     def merged(self) -> "PairwiseProblem":
-        """The same objective with one table for each unordered pair."""
-        return PairwiseProblem(
-            self.unary, *merge_tables(self.pairs, self.pairwise, len(self.unary))
-        )
+        """Return the same problem with one table for each unordered pair."""
+        pairs, tables = merge_tables(self.pairs, self.pairwise, len(self.unary))
+        return PairwiseProblem(self.unary, pairs, tables)
 
     def explain(
         self,
@@ -86,9 +87,9 @@ class PairwiseProblem:
         visual: np.ndarray,
         terms: Mapping[str, np.ndarray] | None = None,
     ) -> Labelling:
-        """The solution as a labelling that says why each region left its visual label.
+        """Return the solution as a `Labelling` that explains each change from (N,) `visual`.
 
-        `terms` names the parts that the potentials are a sum of, each (N, K) or (E, K, K).
+        `terms` names the parts that add up to the potentials, each (N, K) or (E, K, K).
         """
         labels, (first, second) = solution.labels, self.pairs.T
         regions, edges = np.arange(len(labels)), np.arange(len(first))
@@ -112,7 +113,7 @@ class PairwiseProblem:
 
 @kernel
 def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
-    for n, m in pairs:  # noqa: SIM110 - numba compiles no generator
+    for n, m in pairs:  # noqa: SIM110 - numba cannot compile all() here
         if n == m or min(n, m) < 0 or max(n, m) >= count:
             return False
     return True
@@ -120,7 +121,7 @@ def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
 
 @kernel
 def value_of(unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, labels: np.ndarray) -> float:
-    """`PairwiseProblem.value` for use inside kernels."""
+    """`PairwiseProblem.value` for kernels: the same arrays and (N,) labels, but no checks."""
     total = 0.0
     for n in range(len(unary)):
         total += unary[n, labels[n]]

@@ -2,10 +2,10 @@
 
 Block-coordinate ascent (MPLP++, Tourani et al., ECCV 2018) moves each table's mass into the
 regions' beliefs. After a sweep no table has a positive entry left, so the sum of the best beliefs
-bounds every labelling, and a label whose belief is too far below its region's best is dead.
+is an upper bound. A label whose belief is too far below its region's best can be pruned.
 
-Region n's living labels are `living[n, :counts[n]]`. A label dies by being swapped behind that
-prefix, so restoring `counts` alone undoes a branch.
+Region n's remaining labels are `remaining[n, :counts[n]]`. Pruning swaps a label to just after
+that prefix, so restoring `counts` is enough to undo a branch.
 """
 
 import numpy as np
@@ -39,10 +39,10 @@ def branch_and_bound(
     value = climb(unary, pairs, tables, offsets, ends, best)
 
     beliefs, messages = unary.copy(), np.zeros((len(pairs), 2, classes))
-    living = np.empty((count, classes), np.int64)
+    remaining = np.empty((count, classes), np.int64)
     for n in range(count):
         for k in range(classes):
-            living[n, k] = k
+            remaining[n, k] = k
     counts = np.full(count, classes)
     rounded, tried = np.empty(count, np.int64), np.full(count, -1)
     saved, chosen = np.empty((count + 1, count), np.int64), np.empty((count + 1, 2), np.int64)
@@ -52,8 +52,8 @@ def branch_and_bound(
     for node in range(max(nodes, 1)):
         bound, closed = np.inf, False
         for sweep in range(_MAX_SWEEPS):
-            work -= _sweep(pairs, tables, beliefs, messages, living, counts)
-            previous, bound = bound, _round(beliefs, living, counts, rounded)
+            work -= _sweep(pairs, tables, beliefs, messages, remaining, counts)
+            previous, bound = bound, _round(beliefs, remaining, counts, rounded)
             if (sweep < 3 or sweep % 4 == 0) and _copy_into(rounded, tried):
                 candidate = rounded.copy()
                 reached = climb(unary, pairs, tables, offsets, ends, candidate)
@@ -65,21 +65,21 @@ def branch_and_bound(
             closed = gap <= 0
             if closed:
                 break
-            _prune(beliefs, living, counts, rounded, gap)
+            _prune(beliefs, remaining, counts, rounded, gap)
             if previous - bound < _SLOW * gap or work <= 0:
                 break
         if node == 0:
             root_bound = bound
             for n in range(count):
                 for at in range(counts[n], classes):
-                    usable[n, living[n, at]] = False
+                    usable[n, remaining[n, at]] = False
 
-        region = -1 if closed else _least_decided(beliefs, living, counts, rounded)
+        region = -1 if closed else _least_decided(beliefs, remaining, counts, rounded)
         if region >= 0:  # first try its best label, later all the others
             _copy_into(counts, saved[depth])
             chosen[depth, 0], chosen[depth, 1] = region, rounded[region]
             depth += 1
-            _move(living[region], rounded[region], 0)
+            _move(remaining[region], rounded[region], 0)
             counts[region] = 1
         else:
             if not closed:  # one labelling is left
@@ -93,7 +93,7 @@ def branch_and_bound(
             _copy_into(saved[depth], counts)
             region = chosen[depth, 0]
             counts[region] -= 1
-            _move(living[region], chosen[depth, 1], counts[region])
+            _move(remaining[region], chosen[depth, 1], counts[region])
         if work <= 0:
             break
     return value, max(root_bound, value), usable
@@ -105,16 +105,13 @@ def _sweep(
     tables: np.ndarray,
     beliefs: np.ndarray,
     messages: np.ndarray,
-    living: np.ndarray,
+    remaining: np.ndarray,
     counts: np.ndarray,
 ) -> int:
     """Update every edge once, and return the work done."""
     classes = beliefs.shape[1]
-    joint, rest, share = (
-        np.empty((classes, classes)),
-        np.empty((2, classes)),
-        np.empty((2, classes)),
-    )
+    joint = np.empty((classes, classes))
+    rest, share = np.empty((2, classes)), np.empty((2, classes))
     work = 0
     for e in range(len(pairs)):
         n, m = pairs[e, 0], pairs[e, 1]
@@ -123,15 +120,15 @@ def _sweep(
         for side in range(2):
             region = pairs[e, side]
             for i in range(counts[region]):
-                k = living[region, i]
+                k = remaining[region, i]
                 rest[side, i] = beliefs[region, k] - messages[e, side, k]
                 share[side, i] = _LOWEST
-        # The first region takes half of each row's best, the second all that its columns have
-        # left, and the first what remains.
+        # MPLP++ update: the first region takes half of each row's maximum, the second takes each
+        # column's remaining maximum, and the first then takes what is left in each row.
         for i in range(rows):
-            k, top = np.uint64(living[n, i]), _LOWEST
+            k, top = np.uint64(remaining[n, i]), _LOWEST
             for j in range(columns):
-                joint[i, j] = tables[e, k, np.uint64(living[m, j])] + rest[1, j]
+                joint[i, j] = tables[e, k, np.uint64(remaining[m, j])] + rest[1, j]
                 top = max(top, joint[i, j])
             kept = (rest[0, i] - top) / 2
             for j in range(columns):
@@ -144,45 +141,47 @@ def _sweep(
         for side in range(2):
             region = pairs[e, side]
             for i in range(counts[region]):
-                k = living[region, i]
+                k = remaining[region, i]
                 beliefs[region, k] = share[side, i]
                 messages[e, side, k] = share[side, i] - rest[side, i]
     return work
 
 
 @kernel
-def _round(beliefs: np.ndarray, living: np.ndarray, counts: np.ndarray, out: np.ndarray) -> float:
-    """Write each region's best living label to `out`, and return the bound."""
+def _round(
+    beliefs: np.ndarray, remaining: np.ndarray, counts: np.ndarray, out: np.ndarray
+) -> float:
+    """Write each region's best remaining label to `out`, and return the bound."""
     bound = 0.0
     for n in range(len(counts)):
-        out[n] = living[n, 0]
+        out[n] = remaining[n, 0]
         for i in range(1, counts[n]):
-            if beliefs[n, living[n, i]] > beliefs[n, out[n]]:
-                out[n] = living[n, i]
+            if beliefs[n, remaining[n, i]] > beliefs[n, out[n]]:
+                out[n] = remaining[n, i]
         bound += beliefs[n, out[n]]
     return bound
 
 
 @kernel
 def _prune(
-    beliefs: np.ndarray, living: np.ndarray, counts: np.ndarray, best: np.ndarray, gap: float
+    beliefs: np.ndarray, remaining: np.ndarray, counts: np.ndarray, best: np.ndarray, gap: float
 ) -> None:
     for n in range(len(counts)):
         for i in range(counts[n] - 1, -1, -1):
-            if beliefs[n, best[n]] - beliefs[n, living[n, i]] >= gap:
+            if beliefs[n, best[n]] - beliefs[n, remaining[n, i]] >= gap:
                 counts[n] -= 1
-                living[n, i], living[n, counts[n]] = living[n, counts[n]], living[n, i]
+                remaining[n, i], remaining[n, counts[n]] = remaining[n, counts[n]], remaining[n, i]
 
 
 @kernel
 def _least_decided(
-    beliefs: np.ndarray, living: np.ndarray, counts: np.ndarray, best: np.ndarray
+    beliefs: np.ndarray, remaining: np.ndarray, counts: np.ndarray, best: np.ndarray
 ) -> int:
     region, smallest = -1, np.inf
     for n in range(len(counts)):
         for i in range(counts[n]):
-            margin = beliefs[n, best[n]] - beliefs[n, living[n, i]]
-            if living[n, i] != best[n] and margin < smallest:
+            margin = beliefs[n, best[n]] - beliefs[n, remaining[n, i]]
+            if remaining[n, i] != best[n] and margin < smallest:
                 region, smallest = n, margin
     return region
 
@@ -197,7 +196,7 @@ def _move(labels: np.ndarray, label: int, position: int) -> None:
 
 @kernel
 def _copy_into(source: np.ndarray, copy: np.ndarray) -> bool:
-    """Bring `copy` up to date, and say whether that changed it."""
+    """Copy `source` into `copy`, and return whether they differed."""
     changed = False
     for i in range(len(source)):
         changed |= copy[i] != source[i]

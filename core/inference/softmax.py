@@ -4,21 +4,21 @@ import numpy as np
 
 from core.runtime.kernels import kernel
 
-_LOWEST = -40.0  # further down, float32 turns subnormal, and all arithmetic on it slow
+_LOWEST = -40.0  # lower logits lead to subnormal float32 values, which are slow to compute with
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    """Over the rows of an (N, K) array, as float32."""
+    """Return the softmax of each row of (N, K) logits, as (N, K) float32."""
     values = np.array(logits, np.float32, order="C")
-    _lower(values)
+    _subtract_row_maxima(values)
     np.exp(values, out=values)
     values /= (values @ np.ones(values.shape[1], np.float32))[:, None]
     return values
 
 
 @kernel
-def _lower(values: np.ndarray) -> None:
-    """numpy reduces short rows slowly, so this takes off each row's maximum."""
+def _subtract_row_maxima(values: np.ndarray) -> None:
+    """Compiled, because numpy is slow at reducing many short rows."""
     for n in range(len(values)):
         top = values[n, 0]
         for k in range(values.shape[1]):

@@ -1,4 +1,4 @@
-"""Spatial context acquisition (section IV): how classes occur and lie towards each other."""
+"""Spatial context acquisition (section IV): class frequencies and relative positions."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from core.runtime.kernels import kernel
 
 @attrs.frozen(eq=False)
 class ContextStatistics:
-    """Moments of the relations between each ordered pair of classes, over known regions."""
+    """Counts and sums of the G relations for each ordered pair of K classes, from the truth."""
 
     names: tuple[str, ...]  # the G relations
     region_counts: np.ndarray  # (K,)
@@ -22,7 +22,7 @@ class ContextStatistics:
 
     @classmethod
     def learn(cls, scenes: Iterable[LabelledScene]) -> "ContextStatistics":
-        """Count over the scenes' truth and relations. No score is read."""
+        """Count the scenes' truth and relations. Raises `DataError` if there are no scenes."""
         self = None
         for scene in scenes:
             relations, classes = scene.relations, scene.class_count
@@ -61,9 +61,10 @@ class ContextStatistics:
         return self.products / counts[..., None] - mean[..., :, None] * mean[..., None, :]
 
     def regular_covariance(self, ridge: float = 1e-3) -> np.ndarray:
-        """Eq. 2 made invertible: the covariance over all pairs counts as one more sample.
+        """Return (K, K, G, G) Eq. 2, made invertible.
 
-        Degrees that sum to 1 make even that singular, hence the ridge.
+        The covariance over all pairs counts as one more sample. Degrees that sum to 1 leave even
+        that singular, so `ridge` is added to the diagonal.
         """
         counts = self.pair_counts[..., None, None]
         shrunk = (counts * self.covariance + self._pooled().covariance) / (counts + 1)
@@ -78,7 +79,7 @@ class ContextStatistics:
             return (traces.sum(0) + traces.sum(1)) / (seen.sum(0) + seen.sum(1))
 
     def _pooled(self) -> "ContextStatistics":
-        """All pairs as one sample of one class."""
+        """Return the statistics averaged over all pairs, as if there were one class."""
         total = max(self.pair_counts.sum(), 1)
         sums, products = (a.sum((0, 1), keepdims=True) / total for a in (self.sums, self.products))
         return ContextStatistics(self.names, np.ones(1), np.ones((1, 1)), sums, products)

@@ -17,10 +17,10 @@ def tune(
     labeller: Callable[[LabelledScene], Callable[..., np.ndarray]],
     scenes: Sequence[LabelledScene],
 ) -> dict[str, Any]:
-    """The point of the grid that labels the most regions correctly; the earliest wins a tie.
+    """Return the grid point that labels the most regions correctly; the first wins a tie.
 
-    `labeller(scene)` does whatever all points share, and returns a function from a point, as
-    keyword arguments, to labels. Very large sets are thinned by `affordable`.
+    `labeller(scene)` does the work that all points share. It returns a function that takes a point
+    as keyword arguments and returns (N,) labels. Large sets are subsampled by `affordable`.
     """
     points = [dict(zip(grid, values)) for values in itertools.product(*grid.values())]
 
@@ -35,7 +35,10 @@ def tune(
 
 
 def affordable(scenes: Sequence[LabelledScene], budget: int = _TABLE_BUDGET) -> list[LabelledScene]:
-    """Scenes with known regions, drawn in a fixed order until their tables fill a budget."""
+    """Return a repeatable random sample of the scenes that have a labelled region.
+
+    Scenes are added until their pairwise tables reach about `budget` entries in total.
+    """
     chosen = []
     for index in np.random.default_rng(0).permutation(len(scenes)):
         scene = scenes[index]

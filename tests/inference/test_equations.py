@@ -57,7 +57,7 @@ def test_unseen_pairs_and_singular_covariances_stay_usable(scenes):
 def test_bip_follows_equation_4(scenes):
     support, confidence = support_and_confidence(core.ContextStatistics.learn(scenes).sums)
     both, first, second, own = (
-        relations_of(scenes, *it).sum(axis=0) for it in [(0, 1), (0, None), (None, 0), (0, 0)]
+        relations_of(scenes, *pair).sum(axis=0) for pair in [(0, 1), (0, None), (None, 0), (0, 0)]
     )
     assert support[0, 1] == pytest.approx(both / (first + second - own))
     assert confidence[0, 1] == pytest.approx(both / relations_of(scenes, None, 1).sum(axis=0))
@@ -75,7 +75,7 @@ def test_bip_follows_equation_4(scenes):
 
 def test_bip_keeps_the_visual_labels_where_nothing_is_allowed(scenes):
     bip = core.create("refiner", "bip", support=1).fit(scenes, scenes)
-    assert all((bip.refine(it).labels == it.visual).all() for it in scenes)
+    assert all((bip.refine(scene).labels == scene.visual).all() for scene in scenes)
 
 
 def test_ebm_follows_equation_5(scenes):

@@ -72,8 +72,10 @@ def test_a_spent_budget_gives_a_true_bound_and_loses_nothing(solver):
 
 def test_what_the_search_cannot_close_goes_to_the_integer_program():
     problems = [random_problem(seed, 7, 3) for seed in range(30)]
-    still_open = [it for it in problems if not core.solve(it, nodes=1, hand_over=False).proven]
-    handed = [(core.solve(it, nodes=1), brute_force(it)) for it in still_open]
+    still_open = [
+        problem for problem in problems if not core.solve(problem, nodes=1, hand_over=False).proven
+    ]
+    handed = [(core.solve(problem, nodes=1), brute_force(problem)) for problem in still_open]
     assert any(solution.proven for solution, _ in handed)
     for solution, optimum in handed:
         assert solution.value - 1e-9 <= optimum <= solution.bound + 1e-6
@@ -109,15 +111,17 @@ def test_an_explanation_adds_up_to_the_cost_of_going_back(seed):
 def test_the_genetic_algorithm_finds_small_optima(local_search):
     ga = core.create("refiner", "ga", local_search=local_search)
     problems = [random_problem(seed, 7, 4) for seed in range(20)]
-    found = [ga.search(it).value == pytest.approx(brute_force(it)) for it in problems]
+    found = [
+        ga.search(problem).value == pytest.approx(brute_force(problem)) for problem in problems
+    ]
     assert sum(found) >= (20 if local_search else 12)
 
 
 def test_evolution_improves_on_its_first_generation():
     problem = random_problem(2, 15, 8)
     first, last = (
-        core.create("refiner", "ga", local_search=False, generations=it).search(problem)
-        for it in (0, 50)
+        core.create("refiner", "ga", local_search=False, generations=count).search(problem)
+        for count in (0, 50)
     )
     assert last.value > first.value + 10
 
