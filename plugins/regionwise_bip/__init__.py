@@ -39,10 +39,13 @@ class BinaryIntegerProgram:
             return (supports > support) & (confidences > confidence)
 
         def labeller(scene: core.Scene) -> Callable[..., np.ndarray]:
-            problem = _problems(scene)
-            return lambda **at: (
-                core.solve(problem(allowed(**at)), nodes=_TUNING_NODES, hand_over=False).labels
-            )
+            problem_for = _problem_builder(scene)
+
+            def label(support: float, confidence: float) -> np.ndarray:
+                problem = problem_for(allowed(support, confidence))
+                return core.solve(problem, nodes=_TUNING_NODES, hand_over=False).labels
+
+            return label
 
         grid = {"support": self.support, "confidence": self.confidence}
         self.thresholds = core.tune(grid, labeller, tuning)
@@ -57,18 +60,18 @@ class BinaryIntegerProgram:
     def problem(self, scene: core.Scene) -> core.PairwiseProblem:
         if not self.thresholds:
             raise core.ModelError("bip is not fitted yet.")
-        return _problems(scene)(self.allowed)
+        return _problem_builder(scene)(self.allowed)
 
 
 def support_and_confidence(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(K, K, G) each. Relations are fuzzy, so a set's size is the sum of its degrees."""
+    """Return two (K, K, G) arrays. Relations are fuzzy, so counts are sums of degrees."""
     as_first, as_second = sums.sum(axis=1), sums.sum(axis=0)
     in_either = as_first + as_second - sums.diagonal().T
     return sums / np.maximum(in_either[:, None], 1e-12), sums / np.maximum(as_second, 1e-12)
 
 
-def _problems(scene: core.Scene) -> Callable[[np.ndarray], core.PairwiseProblem]:
-    """Eq. 4 for any constraints T. A pair's relations add up to one table, losing nothing."""
+def _problem_builder(scene: core.Scene) -> Callable[[np.ndarray], core.PairwiseProblem]:
+    """Return a function from constraints T to Eq. 4, with a pair's relations in one table."""
     scores, relations = scene.scores.astype(float), scene.relations
     first, second = relations.pairs.T
     weaker = np.minimum(scores[first, :, None], scores[second, None, :])
@@ -78,8 +81,7 @@ def _problems(scene: core.Scene) -> Callable[[np.ndarray], core.PairwiseProblem]
 
     def problem(allowed: np.ndarray) -> core.PairwiseProblem:
         agreement = relations.degrees @ allowed.reshape(-1, allowed.shape[2]).T.astype(np.float32)
-        return core.PairwiseProblem(
-            unary, relations.pairs, weaker * agreement.reshape(weaker.shape)
-        )
+        pairwise = weaker * agreement.reshape(weaker.shape)
+        return core.PairwiseProblem(unary, relations.pairs, pairwise)
 
     return problem

@@ -47,27 +47,21 @@ class EnergyBasedModel:
         return problem.explain(core.icm(problem, scene.visual), scene.visual, named)
 
     def _terms(self, scene: core.Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """What beta, delta, mu and nu multiply."""
+        """Return the terms of Eq. 5 that beta, delta, mu and nu multiply."""
         scores, relations = scene.scores.astype(float), scene.relations
-        degrees, means = (
-            relations.degrees.astype(float),
-            self.mean.reshape(-1, len(relations.names)),
-        )
+        degrees = relations.degrees.astype(float)
+        means = self.mean.reshape(-1, len(relations.names))
         squares = (degrees**2).sum(axis=1)[:, None] - 2 * degrees @ means.T + (means**2).sum(axis=1)
         phi = 1 - np.sqrt(np.maximum(squares, 0) / len(relations.names))
         together = self.cooccurrence * scores[relations.pairs[:, 1], None, :]
-        return (
-            scores,
-            np.broadcast_to(self.frequency, scores.shape),
-            together,
-            phi.reshape(together.shape),
-        )
+        frequency = np.broadcast_to(self.frequency, scores.shape)
+        return scores, frequency, together, phi.reshape(together.shape)
 
     def _labeller(self, scene: core.Scene) -> Callable[..., np.ndarray]:
         scores, frequency, *tables = self._terms(scene)
         # Merging is linear, so doing it once halves the work at every point of the grid.
         together, phi = (
-            core.PairwiseProblem(scores, scene.relations.pairs, it).merged() for it in tables
+            core.PairwiseProblem(scores, scene.relations.pairs, table).merged() for table in tables
         )
         terms = (phi.pairs, scores, frequency, together.pairwise, phi.pairwise)
         return lambda **weights: core.icm(_problem(*terms, **weights), scene.visual).labels
@@ -85,5 +79,5 @@ def _problem(
     mu: float,
     nu: float,
 ) -> core.PairwiseProblem:
-    """Eq. 5 with its sign turned, since problems are maximised."""
+    """Eq. 5 negated, since problems are maximised."""
     return core.PairwiseProblem(beta * scores + delta * frequency, pairs, mu * together + nu * phi)

@@ -53,9 +53,8 @@ class GeneticAlgorithm:
 
     def refine(self, scene: core.Scene) -> core.Labelling:
         problem = self.problem(scene)
-        return problem.explain(
-            self.search(problem), scene.visual, {"plausibility": problem.pairwise}
-        )
+        solution = self.search(problem)
+        return problem.explain(solution, scene.visual, {"plausibility": problem.pairwise})
 
     def problem(self, scene: core.Scene) -> core.PairwiseProblem:
         if self.networks is None:
@@ -63,7 +62,7 @@ class GeneticAlgorithm:
         return self.networks.problem(scene, self.networks.constraints.levels(scene.relations))
 
     def search(self, problem: core.PairwiseProblem) -> core.Solution:
-        """The fittest chromosome found for any pairwise problem."""
+        """Run the genetic search on any pairwise problem, and return the best labelling found."""
         from regionwise_ga.evolution import search
 
         return search(problem, self)

@@ -6,11 +6,12 @@ import core
 from core import value_of
 from regionwise_ga import GeneticAlgorithm
 
-_CLIMBED_RANDOM = 48
-_MOST_CLIMBS, _CLIMBED_EDGES = 256, 128_000  # at a time; a large problem gets fewer
+_CLIMBED_RANDOM = 48  # random chromosomes of the first generation that are hill-climbed
+_MAX_CLIMBS, _CLIMBED_EDGES = 256, 128_000  # limits on one batch: starts, and starts x edges
 
 
 def constant_labellings(regions: int, classes: int) -> np.ndarray:
+    """Return (K, N) labellings, each of which gives all regions the same class."""
     return np.repeat(np.arange(classes)[:, None], regions, axis=1)
 
 
@@ -19,9 +20,8 @@ def search(problem: core.PairwiseProblem, options: GeneticAlgorithm) -> core.Sol
     rng = np.random.default_rng(options.seed)
     population = rng.integers(classes, size=(options.population, regions))
     if options.local_search:
-        starts = np.concatenate(
-            [constant_labellings(regions, classes), population[:_CLIMBED_RANDOM]]
-        )
+        constant = constant_labellings(regions, classes)
+        starts = np.concatenate([constant, population[:_CLIMBED_RANDOM]])
         peaks = core.local_optima(merged, _thinned(starts, merged))[: options.population // 2]
         population[: len(peaks)] = peaks
     best = _evolve(
@@ -37,18 +37,18 @@ def search(problem: core.PairwiseProblem, options: GeneticAlgorithm) -> core.Sol
         options.tournament,
         options.diversity,
     )
-    return (
-        _polished(merged, best) if options.local_search else core.Solution(best, merged.value(best))
-    )
+    if options.local_search:
+        return _polished(merged, best)
+    return core.Solution(best, merged.value(best))
 
 
 def _thinned(starts: np.ndarray, problem: core.PairwiseProblem) -> np.ndarray:
-    most = min(_MOST_CLIMBS, _CLIMBED_EDGES // max(len(problem.pairs), 1) + 1)
+    most = min(_MAX_CLIMBS, _CLIMBED_EDGES // max(len(problem.pairs), 1) + 1)
     return starts[:: len(starts) // most + 1]
 
 
 def _polished(problem: core.PairwiseProblem, labels: np.ndarray) -> core.Solution:
-    """Hill-climb, also by renaming a whole class: a move that single genes cannot make in turn."""
+    """Hill-climb, also relabelling all regions of a class at once to escape ICM's local optima."""
     best, classes = core.icm(problem, labels), np.arange(problem.unary.shape[1])
     while True:
         members = best.labels == np.unique(best.labels)[:, None, None]
@@ -73,7 +73,7 @@ def _evolve(
     tournament: int,
     diversity: float,
 ) -> np.ndarray:
-    """Offspring join their parents, and tournaments pick the next generation from them all."""
+    """Return the fittest chromosome. Tournaments pick survivors from parents and offspring."""
     size, genes = first.shape
     # Chromosomes are written once and never moved; a generation is a list of their rows.
     pool = np.empty((size + generations * offspring, genes), np.int64)
@@ -120,7 +120,7 @@ def _select(
 
 @core.kernel
 def _diversity(pool: np.ndarray, members: np.ndarray) -> float:
-    """The share of genes that differ between one member and the next."""
+    """Return the share of genes that differ between one member and the next."""
     different = 0
     for place in range(1, len(members)):
         for gene in range(pool.shape[1]):
@@ -130,7 +130,7 @@ def _diversity(pool: np.ndarray, members: np.ndarray) -> float:
 
 @core.kernel
 def _uniform(state: np.ndarray) -> float:
-    """Xorshift64: several times quicker here than numba's own generators."""
+    """Draw from [0, 1) by xorshift64, several times faster here than numba's generators."""
     x = state[0]
     x ^= x << np.uint64(13)
     x ^= x >> np.uint64(7)

@@ -10,13 +10,13 @@ import numpy as np
 import core
 from regionwise_ga.constraints import Constraints
 
-_TIE_BREAK = 1e-9  # towards the visual scores, which also label an image of one region
+_TIE_BREAK = 1e-9  # weight of the visual scores, which decide ties and images of one region
 
 
 @attrs.frozen(eq=False)
 class Networks:
     constraints: Constraints
-    edges: np.ndarray  # (K, Q - 1) between the levels of each class's score
+    edges: np.ndarray  # (K, Q - 1) bin edges that discretise each class's score
     evidence: np.ndarray  # (K, Q) P(va | true) / P(va | false)
     joint: np.ndarray  # (K * K, levels of Y, 4) P(a, b, sc), at 2 a + b
 
@@ -29,7 +29,7 @@ class Networks:
 
 
 def score_levels(scores: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """(N, K) the discrete variable VA. Repeated edges leave the levels between them empty."""
+    """Return (N, K), each score's bin: the paper's variable VA. Equal edges give empty bins."""
     return (scores[:, :, None] > edges).sum(axis=2)
 
 
@@ -37,7 +37,7 @@ def score_levels(scores: np.ndarray, edges: np.ndarray) -> np.ndarray:
 def _posteriors(
     pairs: np.ndarray, evidence: np.ndarray, spatial: np.ndarray, joint: np.ndarray, scale: float
 ) -> np.ndarray:
-    """(E, K, K) V = P(both assignments are true | va_n, va_m, sc), times `scale`."""
+    """Return (E, K, K) V = P(both assignments are true | va_n, va_m, sc), times `scale`."""
     classes = evidence.shape[1]
     tables = np.empty((len(pairs), classes, classes))
     for e in range(len(pairs)):

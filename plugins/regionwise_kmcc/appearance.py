@@ -11,7 +11,7 @@ def to_lab(rgb: np.ndarray) -> np.ndarray:
 
 
 def planes(lab: np.ndarray, window: int) -> np.ndarray:
-    """(21, H, W). Texture is the local deviation of two levels of undecimated Haar bands."""
+    """Return (21, H, W). Texture is the local deviation of two levels of undecimated Haar bands."""
     low = colour = np.ascontiguousarray(lab.transpose(2, 0, 1))
     bands = []
     for step in (1, 2):

@@ -1,4 +1,4 @@
-"""The variant for large photos: from a reduced image's regions back to full-size boundaries."""
+"""Restoring full-size boundaries after a large photo was segmented at reduced size."""
 
 import cv2
 import numpy as np
@@ -10,23 +10,24 @@ _RIDGE = 4.0  # in squared 8-bit Lab units
 
 
 def sharpen(rgb: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-    """Enlarge the labels, and let a Bayes classifier decide the pixels of disputed blocks."""
+    """Enlarge the labels, then reassign the pixels along boundaries with a Bayes classifier.
+
+    Each pixel of `coarse` covers a block of the photo. Each region's colour is one Gaussian.
+    """
     lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
     rows, columns = (np.arange(n + 1) * full // n for n, full in zip(coarse.shape, lab.shape))
-    counts, sums, products = _moments(
-        lab, coarse, rows, columns, int((lab.size / 3 / _SAMPLES) ** 0.5) + 1
-    )
+    step = int((lab.size / 3 / _SAMPLES) ** 0.5) + 1
+    counts, sums, products = _moments(lab, coarse, rows, columns, step)
     means = sums / counts[:, None]
     covariances = products / counts[:, None, None] - means[:, :, None] * means[:, None, :]
     covariances += _RIDGE * np.eye(3)
     whitening = np.linalg.inv(np.linalg.cholesky(covariances))
-    return _classify(
-        lab, coarse, rows, columns, means, whitening, np.linalg.slogdet(covariances)[1]
-    )
+    log_determinants = np.linalg.slogdet(covariances)[1]
+    return _classify(lab, coarse, rows, columns, means, whitening, log_determinants)
 
 
 @core.kernel
-def _rivals(coarse: np.ndarray, i: int, j: int, found: np.ndarray) -> int:
+def _regions_around(coarse: np.ndarray, i: int, j: int, found: np.ndarray) -> int:
     """Write the regions that meet at a block into `found`, its own first, and count them."""
     found[0], count = coarse[i, j], 1
     for y in range(max(i - 1, 0), min(i + 2, coarse.shape[0])):
@@ -43,12 +44,15 @@ def _rivals(coarse: np.ndarray, i: int, j: int, found: np.ndarray) -> int:
 def _moments(
     lab: np.ndarray, coarse: np.ndarray, rows: np.ndarray, columns: np.ndarray, step: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Over undisputed pixels. Disputed ones count only for a region that has no others."""
+    """Sum each region's colours and their products.
+
+    Boundary blocks get a tiny weight, so they matter only to a region without interior blocks.
+    """
     count, found = coarse.max() + 1, np.empty(10, np.int32)
     counts, sums, products = np.full(count, 1e-12), np.zeros((count, 3)), np.zeros((count, 3, 3))
     for i in range(coarse.shape[0]):
         for j in range(coarse.shape[1]):
-            k, weight = coarse[i, j], 1.0 if _rivals(coarse, i, j, found) == 1 else 1e-4
+            k, weight = coarse[i, j], 1.0 if _regions_around(coarse, i, j, found) == 1 else 1e-4
             for y in range(rows[i], rows[i + 1], step):
                 for x in range(columns[j], columns[j + 1], step):
                     counts[k] += weight
@@ -72,11 +76,11 @@ def _classify(
     labels, found = np.empty(lab.shape[:2], np.int32), np.empty(10, np.int32)
     for i in range(coarse.shape[0]):
         for j in range(coarse.shape[1]):
-            rivals = _rivals(coarse, i, j, found)
+            candidates = _regions_around(coarse, i, j, found)
             for y in range(rows[i], rows[i + 1]):
                 for x in range(columns[j], columns[j + 1]):
                     labels[y, x], lowest = found[0], np.inf
-                    for at in range(rivals if rivals > 1 else 0):
+                    for at in range(candidates if candidates > 1 else 0):
                         k = found[at]
                         cost = log_determinants[k]
                         for a in range(3):

@@ -1,4 +1,4 @@
-"""The loops of KMCC. A region's row of `sums` is its 21 appearance values, row, column and area."""
+"""KMCC's compiled loops. A row of `sums` holds a region's 21 features, row, column and area."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from regionwise_kmcc.appearance import COLOURS
 
 FEATURES = 21
 ROW, COLUMN, AREA = FEATURES, FEATURES + 1, FEATURES + 2
-_CHUNK = 256  # pixels whose planes stay in the first-level cache while all centres pass over them
+_CHUNK = 256  # pixels compared with all centres at a time, few enough to stay in the L1 cache
 
 
 @core.fast_kernel
@@ -59,7 +59,7 @@ def _squares(local: np.ndarray, centre: np.ndarray, f: int, total: np.ndarray, r
 
 @core.fast_kernel
 def region_sums(pixels: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """From (H, W, 21) appearance. Pixels of -1 are left out."""
+    """Sum (H, W, 21) features, positions and area by region, skipping pixels labelled -1."""
     sums = np.zeros((count, AREA + 1))
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):

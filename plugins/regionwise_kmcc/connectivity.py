@@ -5,11 +5,12 @@ import numpy as np
 import core
 
 
+# skimage.measure.label finds the same components, but makes segmentation at least 10% slower.
 @core.kernel
 def keep_large_components(labels: np.ndarray, min_area: int) -> int:
     """Renumber, in place, the components of at least `min_area` pixels; the rest become -1.
 
-    The largest always stays. Returns how many did.
+    The largest is always kept. Returns the number kept. This is union-find over horizontal runs.
     """
     height, width = labels.shape
     runs = 0
@@ -83,7 +84,7 @@ def grow_into_gaps(labels: np.ndarray) -> None:
 
 @core.kernel
 def _beside(at: int, side: int, width: int, size: int) -> int:
-    """The neighbour on one side, or the pixel itself at the image's edge."""
+    """Return the neighbour on one side, or the pixel itself at the image's edge."""
     if side == 0:
         return at - 1 if at % width else at
     if side == 1:

@@ -1,4 +1,4 @@
-"""KMCC from start to end."""
+"""The KMCC algorithm: choose initial regions, then reassign pixels and merge until stable."""
 
 import math
 
@@ -10,7 +10,7 @@ from regionwise_kmcc.boundaries import sharpen
 from regionwise_kmcc.clustering import AREA, FEATURES, assign, merge_similar, region_sums
 from regionwise_kmcc.connectivity import grow_into_gaps, keep_large_components
 
-_MOST_SEEDS = 32
+_MAX_SEEDS = 32
 _KMEANS_PASSES = 10
 
 
@@ -18,9 +18,8 @@ def segment(rgb: np.ndarray, options: Kmcc) -> np.ndarray:
     height, width = rgb.shape[:2]
     factor = options.reduction or math.ceil(math.sqrt(height * width / options.working_pixels))
     size = (max(1, width // factor), max(1, height // factor))
-    labels = _cluster(
-        appearance.to_lab(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)), options
-    )
+    reduced = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    labels = _cluster(appearance.to_lab(reduced), options)
     if factor > 1:
         labels = sharpen(rgb, labels)
         keep_large_components(labels, math.ceil(options.min_area / 2 * labels.size))
@@ -56,7 +55,10 @@ def _cluster(lab: np.ndarray, options: Kmcc) -> np.ndarray:
 
 
 def _initial_regions(blocks: np.ndarray, options: Kmcc) -> tuple[np.ndarray, float]:
-    """Maximin, k-means and connected components on blocks. Also returns the largest distance."""
+    """Label the blocks by maximin seeding, k-means and connected components.
+
+    Also returns the image's contrast: the largest distance from the first block to another.
+    """
     labels, pixels = np.zeros(blocks.shape[1:], np.int32), _interleaved(blocks)
     points = np.pad(pixels.reshape(-1, FEATURES), ((0, 0), (0, AREA + 1 - FEATURES)))
 
@@ -65,7 +67,7 @@ def _initial_regions(blocks: np.ndarray, options: Kmcc) -> tuple[np.ndarray, flo
 
     seeds, distances = [0], nearest(points[:1])
     contrast = float(distances.max())
-    while distances.max() > options.seed_distance * contrast and len(seeds) < _MOST_SEEDS:
+    while distances.max() > options.seed_distance * contrast and len(seeds) < _MAX_SEEDS:
         seeds.append(int(distances.argmax()))
         distances = np.minimum(distances, nearest(points[seeds[-1:]]))
     centres = points[seeds]
@@ -81,12 +83,12 @@ def _interleaved(stack: np.ndarray) -> np.ndarray:
 
 
 def _centres(sums: np.ndarray) -> np.ndarray:
-    """Means, and the area, of the regions that still have pixels."""
+    """Return the mean features, mean position and area of each non-empty region."""
     sums = sums[sums[:, AREA] > 0]
     sums[:, :AREA] /= sums[:, AREA:]
     return sums.astype(np.float32)
 
 
 def _movement(previous: np.ndarray, centres: np.ndarray) -> float:
-    """How far the centre that moved most lies from its nearest earlier one."""
+    """Return the largest distance from a centre to the nearest previous centre."""
     return float(np.abs(centres[:, None, :AREA] - previous[:, :AREA]).max(axis=2).min(axis=1).max())

@@ -9,7 +9,7 @@ from attrs.validators import ge, gt, le
 
 import core
 
-_BOOSTERS = 4  # the classes are dealt to this many, which train side by side
+_BOOSTERS = 4  # the classes are split between this many boosters, which train in parallel
 
 
 @attrs.define(kw_only=True, slots=False)
@@ -45,9 +45,8 @@ class LogitBoost:
             data = xgboost.QuantileDMatrix(
                 features, targets, max_bin=settings["max_bin"], nthread=1
             )
-            return np.frombuffer(
-                xgboost.train(settings, data, self.rounds).save_raw("ubj"), np.uint8
-            )
+            booster = xgboost.train(settings, data, self.rounds)
+            return np.frombuffer(booster.save_raw("ubj"), np.uint8)
 
         classes = np.arange(labels.max() + 1)
         groups = np.array_split(classes, min(_BOOSTERS, len(classes)))
@@ -58,12 +57,12 @@ class LogitBoost:
     def scores(self, features: np.ndarray) -> np.ndarray:
         if not self.boosters:
             raise core.ModelError("logitboost is not fitted yet.")
-        return np.column_stack([it.inplace_predict(features) for it in self._loaded])
+        return np.column_stack([booster.inplace_predict(features) for booster in self._loaded])
 
     @cached_property
     def _loaded(self) -> list[Any]:
         import xgboost
 
         return [
-            xgboost.Booster({"nthread": 1}, model_file=bytearray(it.data)) for it in self.boosters
+            xgboost.Booster({"nthread": 1}, model_file=bytearray(raw.data)) for raw in self.boosters
         ]

@@ -10,7 +10,7 @@ _STEPS = (_HUE, _SATURATION, _VALUE, _HUE, _SATURATION, _VALUE, _HUE, _HUE)
 
 
 def measure(pixels: np.ndarray, regions: core.Regions) -> np.ndarray:
-    """(N, 256) pixel counts."""
+    """Return each region's HSV histogram, as (N, 256) pixel counts."""
     return _histograms(pixels, *regions.spans(), len(regions))
 
 
@@ -47,8 +47,9 @@ def _histograms(
 
 @core.kernel
 def _bin(pixel: np.ndarray) -> int:
-    """The reference's own HSV: hue ends at 255, and pure red is in the last hue bin."""
-    red, green, blue = np.int64(pixel[0]), np.int64(pixel[1]), np.int64(pixel[2])
+    """Bin as the reference software does: hue ends at 255, and pure red is in the last hue bin."""
+    zero = np.int64(0)  # adding it widens uint8, with or without numba
+    red, green, blue = pixel[0] + zero, pixel[1] + zero, pixel[2] + zero
     value = max(red, green, blue)
     chroma = value - min(red, green, blue)
     if red == value:

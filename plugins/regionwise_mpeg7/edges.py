@@ -13,7 +13,7 @@ _MIDPOINTS = np.tile((EDGE_LEVELS[:, :-1] + EDGE_LEVELS[:, 1:]) / 2, (16, 1))
 
 @core.kernel
 def measure(pixels: np.ndarray, labels: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """(N, 80) shares of each cell's blocks."""
+    """Return (N, 80): for each of 16 cells, the share of its blocks with each type of edge."""
     shares = np.zeros((len(boxes), 16, 5))
     for n in range(len(boxes)):
         top, left, bottom, right = boxes[n]
@@ -33,7 +33,10 @@ def quantise(shares: np.ndarray) -> np.ndarray:
 
 @core.kernel
 def _enlarged(grey: np.ndarray) -> np.ndarray:
-    """Bilinear, with the reference's neighbours: a row runs on into the next, then into black."""
+    """Enlarge bilinearly, with the reference software's handling of borders.
+
+    The pixel after the end of a row is the start of the next, and below the last row is black.
+    """
     height, width = grey.shape
     scale = _SMALLEST_SIDE / min(height, width)
     flat = np.zeros((height + 3) * width + 2)

@@ -10,7 +10,7 @@ _GRID = 2 * _RADIUS + 2  # one more than the table, for a pixel exactly on its f
 
 
 def _basis() -> np.ndarray:
-    """(grid points, 35) complex. The reference interpolates this table rather than the formula."""
+    """Tabulate the (grid points, 35) complex basis, which the reference software interpolates."""
     v, u = np.mgrid[:_GRID, :_GRID].reshape(2, -1, 1) - _RADIUS
     angular, radial = np.divmod(np.arange(1, 36), 3)
     rho = np.hypot(u, v) / _RADIUS
@@ -21,7 +21,7 @@ _BASIS = _basis().view(float)
 
 
 def measure(regions: core.Regions) -> np.ndarray:
-    """(N, 35)"""
+    """Return each region's (N, 35) transform magnitudes, divided by its area."""
     weights = _spread(*regions.spans(), regions.centroids).reshape(len(regions), -1)
     return np.abs((weights @ _BASIS).view(complex)) / regions.areas[:, None]
 
@@ -38,7 +38,7 @@ def _spread(
     rights: np.ndarray,
     centroids: np.ndarray,
 ) -> np.ndarray:
-    """Each region's pixels, scaled to the unit disc and spread bilinearly over the table's grid."""
+    """Scale each region to the unit disc, and spread its pixels bilinearly over the basis grid."""
     radii = np.zeros(len(centroids))
     for run, n in enumerate(regions):
         across = max(abs(lefts[run] - centroids[n, 1]), abs(rights[run] - 1 - centroids[n, 1]))

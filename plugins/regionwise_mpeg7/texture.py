@@ -18,7 +18,7 @@ _RADIAL_POWERS, _ANGULAR_POWERS = np.stack([_RADIAL, _RADIAL**2]), np.stack([_AN
 
 
 def measure(pixels: np.ndarray, label_map: np.ndarray, count: int) -> np.ndarray:
-    """(N, 62) mean, standard deviation, 30 energies and 30 deviations."""
+    """Return (N, 62): mean, standard deviation, 30 energies and 30 deviations."""
     greys, moments = np.empty((count, 2)), np.empty((count, 2, 5, 6))
     rows, columns = np.zeros((_SIDE, _PADDED)), np.zeros((_COLUMNS, _PADDED), complex)
     spectrum = np.empty_like(columns)
@@ -28,9 +28,8 @@ def measure(pixels: np.ndarray, label_map: np.ndarray, count: int) -> np.ndarray
         np.fft.fft(columns, out=spectrum)
         _channels(spectrum, _KY, _KX, _RADIAL_POWERS, _ANGULAR_POWERS, moments[n])
     mean, mean_square = moments.reshape(count, 2, 30).transpose(1, 0, 2) / _SAMPLES
-    return np.hstack(
-        [greys, np.log1p(mean), np.log1p(np.sqrt(np.maximum(mean_square - mean**2, 0)))]
-    )
+    deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
+    return np.hstack([greys, np.log1p(mean), np.log1p(deviation)])
 
 
 def quantise(values: np.ndarray) -> np.ndarray:
@@ -39,7 +38,7 @@ def quantise(values: np.ndarray) -> np.ndarray:
 
 @core.kernel
 def _largest_squares(labels: np.ndarray, count: int) -> np.ndarray:
-    """(N, 3) top, left and side of the first of each region's largest odd squares."""
+    """Return (N, 3) top, left and side of each region's largest odd square; the first wins ties."""
     squares = np.zeros((count, 3), np.int64)
     sides = np.zeros(labels.shape[1], np.int64)  # of the largest square that ends at each pixel
     for y in range(labels.shape[0]):
@@ -96,7 +95,7 @@ def _channels(
     angular: np.ndarray,
     moments: np.ndarray,
 ) -> None:
-    """Each channel's sums of power and of its square, over polar samples of a [kx, ky] spectrum."""
+    """Sum each channel's power and squared power over polar samples of a [kx, ky] spectrum."""
     moments[:] = 0
     along = np.empty((2, 5))
     for angle in range(ky.shape[0]):

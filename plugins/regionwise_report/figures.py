@@ -25,13 +25,13 @@ _STYLE: Any = {
     ),
 }
 _WIDTH = 7.2  # inches: two columns
-_NAMED_CLASSES = 40  # more are shown by position
+_NAMED_CLASSES = 40  # with more classes, axes show numbers instead of names
 
 
 def write_figures(
     study: core.Comparison, tables: dict[str, core.Table], folder: Path
 ) -> list[tuple[str, bytes]]:
-    """Returns each figure's caption and PNG."""
+    """Write each figure to `folder` as PDF and PNG, and return the captions and PNG bytes."""
     drawn = []
     with matplotlib.rc_context(_STYLE):
         for name, caption, figure in _figures(study, tables):
@@ -39,7 +39,7 @@ def write_figures(
                 file = io.BytesIO()
                 figure.savefig(file, format=kind, dpi=150)
                 core.write_bytes(folder / f"{name}.{kind}", file.getvalue())
-                figure.set_layout_engine("none")  # laid out once is enough
+                figure.set_layout_engine("none")  # the PNG reuses the PDF's layout
             drawn.append((caption, file.getvalue()))
     return drawn
 
@@ -49,17 +49,11 @@ def _figures(
 ) -> Iterator[tuple[str, str, Figure]]:
     for profile in study.profiles:
         name = re.sub(r"\W+", "_", profile.name)
-        yield (
-            f"fig4_cooccurrence_{name}",
-            f"Fig. 4. Co-occurrence of the classes in {profile.name}",
-            _cooccurrence(profile),
-        )
+        caption = f"Fig. 4. Co-occurrence of the classes in {profile.name}"
+        yield f"fig4_cooccurrence_{name}", caption, _cooccurrence(profile)
         rows = [row[1:] for row in tables["fig5_per_class"].rows if row[0] == profile.name]
-        yield (
-            f"fig5_per_class_{name}",
-            f"Figs. 5-10. Region accuracy by class in {profile.name}",
-            _per_class(rows, profile.classes),
-        )
+        caption = f"Figs. 5-10. Region accuracy by class in {profile.name}"
+        yield f"fig5_per_class_{name}", caption, _per_class(rows, profile.classes)
     for name, draw in (
         ("fig11_region_count", _region_count),
         ("fig12_half_context", _half_context),
@@ -87,23 +81,23 @@ def _per_class(rows: list[list[Any]], classes: list[str]) -> Figure:
     panels: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for features, classifier, refiner, _, visual, refined in rows:
         series = panels[f"{features}, {classifier}"]
-        series["visual"] += [visual] * (len(series["visual"]) < len(classes))
+        visual_series = series["visual"]
+        if len(visual_series) < len(classes):  # every refiner's rows repeat these values
+            visual_series.append(visual)
         series[refiner].append(refined)
     figure = Figure((_WIDTH, 1.0 + 1.3 * len(panels)), layout="constrained")
-    for axes, (title, series) in zip(
-        figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0], panels.items()
-    ):
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (title, series) in zip(column, panels.items()):
         _bars(axes, series)
         axes.set(title=title, ylim=(0, 100), yticks=(0, 50, 100), ylabel="%")
     _name_ticks(axes.xaxis, classes, rotation=90)
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False
-    )
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False)
     return figure
 
 
 def _bars(axes: Any, series: dict[str, list[float]]) -> list[np.ndarray]:
-    """Grouped bars, one artist a series. Returns their positions."""
+    """Draw grouped bars and return their positions. One artist per series keeps this fast."""
     width, positions = 0.8 / len(series), []
     for index, (name, values) in enumerate(series.items()):
         positions.append(np.arange(len(values)) - 0.4 + width * (index + 0.5))
@@ -132,17 +126,17 @@ def _half_context(rows: list[list[Any]]) -> Figure:
     groups = list(dict.fromkeys(tuple(row[:3]) for row in rows))
     found = {tuple(row[:4]): row[4:] for row in rows}
     refiners = list(dict.fromkeys(row[3] for row in rows))
+    missing = (np.nan, np.nan)
     values = np.array(
-        [[found.get((*it, refiner), (np.nan, np.nan)) for it in groups] for refiner in refiners]
+        [[found.get((*group, refiner), missing) for group in groups] for refiner in refiners]
     )
     figure = Figure((_WIDTH, 3), layout="constrained")
     axes = figure.subplots()
     positions = _bars(axes, dict(zip(refiners, values[..., 0].tolist())))
     axes.plot(np.ravel(positions), values[..., 1].ravel(), "k*", markersize=4, label="no context")
     axes.axhline(0, color="black", linewidth=0.5)
-    axes.set_xticks(
-        range(len(groups)), ["\n".join(it) for it in groups], fontsize=8 if len(groups) < 9 else 5
-    )
+    names = ["\n".join(group) for group in groups]
+    axes.set_xticks(range(len(groups)), names, fontsize=8 if len(groups) < 9 else 5)
     axes.set_ylabel("change (points)")
     figure.legend(loc="outside upper center", ncols=6, frameon=False)
     return figure

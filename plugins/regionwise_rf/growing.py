@@ -28,7 +28,7 @@ def grow(features: np.ndarray, labels: np.ndarray, options: RandomForest) -> Tre
     forests = core.parallel_map(forest, range(labels.max() + 1), "rf")
     children, columns, values = zip(*(tree for trees in forests for tree in trees))
     roots = np.cumsum([0, *map(len, columns)])[:-1]
-    shifted = [np.where(it < 0, -1, it + root) for it, root in zip(children, roots)]
+    shifted = [np.where(nodes < 0, -1, nodes + root) for nodes, root in zip(children, roots)]
     return Trees(
         roots.reshape(-1, options.trees).astype(np.int32),
         np.concatenate(shifted).astype(np.int32),
@@ -38,9 +38,8 @@ def grow(features: np.ndarray, labels: np.ndarray, options: RandomForest) -> Tre
 
 
 def _nodes(tree: Any, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    children, positives = np.c_[tree.children_left, tree.children_right], tree.value[:, 0] @ classes
-    return (
-        children,
-        np.maximum(tree.feature, 0),
-        np.where(children[:, 0] < 0, positives, tree.threshold),
-    )
+    """Return one tree's children, columns and values, as `Trees` stores them."""
+    children = np.c_[tree.children_left, tree.children_right]
+    positives = tree.value[:, 0] @ classes
+    values = np.where(children[:, 0] < 0, positives, tree.threshold)
+    return children, np.maximum(tree.feature, 0), values

@@ -1,4 +1,4 @@
-"""Walking the stored trees."""
+"""Predicting with the stored trees."""
 
 import numpy as np
 
@@ -24,15 +24,13 @@ def _vote(
         for root in roots[label]:
             for n in range(len(features)):
                 node, parent = root, -1
-                # The tables may come from a file, and compiled code checks no index by itself.
+                # The tables may come from a file, and compiled code does not check indices.
                 while parent < node < nodes and 0 <= columns[node] < features.shape[1]:
                     if children[node, 0] < 0:
                         votes[n, label] += values[node]
                         break
-                    parent, node = (
-                        node,
-                        children[node, int(features[n, columns[node]] > values[node])],
-                    )
+                    side = int(features[n, columns[node]] > values[node])
+                    parent, node = node, children[node, side]
                 else:
                     raise ValueError("the features do not fit the stored trees")
     return votes / roots.shape[1]

@@ -16,7 +16,7 @@ class Sift:
 
     words: int = attrs.field(default=300, validator=ge(2))
     step: int = attrs.field(default=4, validator=ge(1))  # of the grid, in pixels
-    sizes: tuple[float, ...] = attrs.field(  # of the grid's keypoints, which take them in turn
+    sizes: tuple[float, ...] = attrs.field(  # grid keypoints alternate between these sizes
         default=(2.0, 4.0), validator=deep_iterable(gt(0), min_len(1))
     )
     side: int = attrs.field(default=480, validator=ge(16))  # larger photos are reduced to this

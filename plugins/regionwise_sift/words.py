@@ -1,4 +1,4 @@
-"""From descriptors to a vocabulary, and to each region's histogram."""
+"""Learning a vocabulary of visual words, and counting the words in each region."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 import core
 
 _SAMPLES = 40_000
-_MOST_PHOTOS = 400
+_MAX_PHOTOS = 400
 _NEIGHBOURS = 3  # words that share a descriptor's vote
 
 
@@ -22,28 +22,26 @@ def learn_vocabulary(
     words: int,
     seed: int,
 ) -> np.ndarray:
-    """(words, 128) by k-means. With too few distinct descriptors, some words repeat."""
+    """Return (words, 128) k-means centres. With too few distinct descriptors, some repeat."""
     from sklearn.cluster import KMeans
 
     rng = np.random.default_rng(seed)
-    chosen = [photos[index] for index in rng.permutation(len(photos))[:_MOST_PHOTOS]]
+    chosen = [photos[index] for index in rng.permutation(len(photos))[:_MAX_PHOTOS]]
     described = core.parallel_map(describe, chosen, "vocabulary")
-    sample = np.concatenate([rng.permutation(it)[: _SAMPLES // len(chosen)] for _, it in described])
+    per_photo = _SAMPLES // len(chosen)
+    sample = np.concatenate([rng.permutation(values)[:per_photo] for _, values in described])
     sample = _root_sift(np.unique(sample, axis=0))
     if len(sample) <= words:
         return np.resize(sample, (words, sample.shape[1]))
+    kmeans = KMeans(words, init="random", n_init=1, max_iter=15, random_state=seed)
     with core.one_thread_each():
-        return (
-            KMeans(words, init="random", n_init=1, max_iter=15, random_state=seed)
-            .fit(sample)
-            .cluster_centers_
-        )
+        return kmeans.fit(sample).cluster_centers_
 
 
 def histograms(
     positions: np.ndarray, descriptors: np.ndarray, vocabulary: np.ndarray, regions: core.Regions
 ) -> np.ndarray:
-    """(N, words) square roots of word frequencies, so that distances are Hellinger's."""
+    """Return (N, words) square roots of word frequencies, which gives Hellinger distances."""
     region = regions.label_map[positions[:, 0], positions[:, 1]]
     closeness = _root_sift(descriptors) @ vocabulary.T - (vocabulary**2).sum(axis=1) / 2
     counts = np.zeros((len(regions) + 1, len(vocabulary)), np.float32)  # the last row: no region

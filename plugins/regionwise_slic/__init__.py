@@ -11,7 +11,7 @@ import core
 class Slic:
     """Compact superpixels of about equal size."""
 
-    regions: int = attrs.field(default=16, validator=ge(1))  # aimed at; SLIC often finds fewer
+    regions: int = attrs.field(default=16, validator=ge(1))  # a target; SLIC often finds fewer
     compactness: float = attrs.field(default=10.0, validator=gt(0))
     side: int = attrs.field(default=640, validator=ge(16))  # larger photos are reduced to this
 
@@ -21,7 +21,6 @@ class Slic:
 
         reduced = np.asarray(core.thumbnail(photo.pixels, self.side), np.float32) / 255
         labels = slic(reduced, self.regions, self.compactness, sigma=1, start_label=0)
-        full = Image.fromarray(labels.astype(np.int32)).resize(
-            photo.shape[::-1], Image.Resampling.NEAREST
-        )
+        image = Image.fromarray(labels.astype(np.int32))
+        full = image.resize(photo.shape[::-1], Image.Resampling.NEAREST)
         return core.Regions.renumbered(np.asarray(full))
