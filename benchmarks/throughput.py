@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from core.evaluation.predict import Predictor, find_photos
 
 import core
 from benchmarks.accuracy import SETS
 from benchmarks.common import dataset, show
 from benchmarks.probe import Probe
-from core.evaluation.predict import Predictor, find_photos
 
 _PHOTOS = 12
 

@@ -1,4 +1,5 @@
-# Every key of the command line. A null component or flag is the preset's.
+# The config groups. A null component is the preset's. Every other key belongs to a task, and has
+# its default in that task's class under core/cli/tasks.
 defaults:
   - _self_
   - preset: paper
@@ -8,36 +9,9 @@ defaults:
   - classifier: null
   - relations: null
   - refiner: null
+  - painter: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
-
-out: null
-seed: 0
-jobs: null
-cache: default
-cache_gb: 20
-cluster: null
-
-split: null
-train_images: null
-mirror: null
-refit: null
-attachments: {}
-table: null
-
-# study
-repeats: 1
-feature_sets: null
-classifiers: null
-refiners: null
-controls: true
-combine: []
-
-# predict
-model: null
-input: null
-overlays: true
-coco: false
 
 hydra:
   output_subdir: null

@@ -7,15 +7,14 @@ from importlib import metadata
 
 
 def main() -> None:
-    if not any(
-        entry.name == "regionwise" for entry in metadata.entry_points(group="console_scripts")
-    ):
+    if not metadata.entry_points(group="console_scripts", name="regionwise"):
         sys.exit(
             "regionwise is not installed, so it has no plugins. In its folder run: pip install -e ."
         )
-    # Cores go to images and cells. These libraries would otherwise each start a thread a core.
+    # Each core gets its own photo, so these libraries must not start threads of their own.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
     for stop in (signal.SIGINT, signal.SIGTERM):  # also in the background, and from a scheduler
         signal.signal(stop, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

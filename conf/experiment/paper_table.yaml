@@ -1,5 +1,5 @@
 # @package _global_
-# regionwise study +experiment=paper_table dataset.root=DIR: the 24 cells of Table IV for MSRC.
+# regionwise study +experiment=paper_table dataset.root=DIR: the 24 figures of Table IV for MSRC.
 defaults:
   - override /dataset: msrc
 

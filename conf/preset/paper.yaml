@@ -4,3 +4,12 @@ features: mpeg7
 classifier: svm
 relations: fuzzy
 refiner: ga
+painter: flat
+measure: region_accuracy
+
+# What `study` compares, and the refiner that it uses as the control without context.
+study:
+  features: [mpeg7, sift]
+  classifier: [svm, rf, logitboost]
+  refiner: all
+  control: none

@@ -1,1 +1,1 @@
-"""The command line: Hydra's edge of the program."""
+"""The command line. No other package imports Hydra."""

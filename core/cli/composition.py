@@ -1,8 +1,7 @@
-"""From the words of a command to a config, through Hydra.
+"""From the words of a command to a task, through Hydra.
 
 Each entry point is a Hydra option that holds only its name, so composing imports no plugin. The
-parameters pass through to `core.create`, which knows their names and types, inside the one job
-that they concern.
+parameters pass through to `core.create`, which knows their names and types.
 """
 
 import argparse
@@ -13,11 +12,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import attrs
+import hydra
 import yaml
-from hydra import version
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, OverrideParseException
@@ -25,11 +21,13 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from core.cli.overrides import override
-from core.cli.settings import Settings
+from core.cli.overrides import override, quoted, task_keys
+from core.cli.tasks import choose_task
+from core.cli.tasks.task import Task
 from core.components import registry
+from core.components.parameters import build, parameters
 from core.errors import ConfigError
-from core.pipeline.recipe import CONF, NAME, Recipe
+from core.pipeline.recipe import CONF, NAME
 
 
 @attrs.frozen
@@ -38,7 +36,6 @@ class Command:
     overrides: list[str]
     multirun: bool
     show: bool
-    config_dir: Path | None
 
 
 class _Parser(argparse.ArgumentParser):
@@ -53,31 +50,28 @@ def parse(arguments: list[str]) -> Command:
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("-cd", "--config-dir", type=Path)
     options = parser.parse_intermixed_args(arguments)
-    words = list(options.words)
+    words = [word for word in options.words if word not in map("{}=null".format, registry.GROUPS)]
     task = words.pop(0) if words and not re.search("[=~]", words[0]) else "evaluate"
-    if options.config_dir and not options.config_dir.is_dir():
-        raise ConfigError(f"--config-dir: {options.config_dir} is not a folder.")
-    if task == "train" and not any(word.startswith("preset=") for word in words):
-        words.insert(0, "preset=accurate")
-    words = [it for it in words if it not in [f"{group}=null" for group in registry.GROUPS]]
     overrides = [override(word, task, options.multirun) for word in words]
-    return Command(task, overrides, options.multirun, bool(options.cfg), options.config_dir)
+    preset = choose_task(task, keys := task_keys(overrides)).usual_preset
+    if preset and "preset" not in keys:
+        overrides.insert(0, f"preset={preset}")
+    if folder := options.config_dir:
+        if not folder.is_dir():
+            raise ConfigError(f"--config-dir: {folder} is not a folder.")
+        overrides.append(f"hydra.searchpath=[{quoted(f'file://{folder.absolute()}')}]")
+    return Command(task, overrides, options.multirun, bool(options.cfg))
 
 
 @contextmanager
-def hydra_app(command: Command) -> Iterator[Hydra]:
+def hydra_app() -> Iterator[Any]:
     """Hydra over conf/ and the entry points, with its errors turned into ours."""
-    version.setbase("1.3")
     for group in registry.GROUPS:
         for name in registry.names(group):
             ConfigStore.instance().store(name, {NAME: name}, group=group, provider="regionwise")
-    search_path = create_config_search_path(f"file://{CONF}")
-    if command.config_dir:
-        folder = f"file://{command.config_dir.absolute()}"
-        search_path.prepend("command-line", folder, SearchPathQuery(provider="schema"))
-    GlobalHydra.instance().clear()
     try:
-        yield Hydra.create_main_hydra2("regionwise", search_path)
+        with hydra.initialize_config_dir(str(CONF), "regionwise", version_base="1.3"):
+            yield GlobalHydra.instance().hydra
     except OverrideParseException as error:
         raise ConfigError(f"Cannot read '{error.override}'. Put its value in quotes.") from error
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
@@ -85,18 +79,18 @@ def hydra_app(command: Command) -> Iterator[Hydra]:
         raise ConfigError(f"{message} {error.__cause__ or ''}".strip()) from error
 
 
-def compose(command: Command) -> Settings:
-    with hydra_app(command) as app:
-        return to_settings(app.compose_config("config", command.overrides, RunMode.RUN))
+def compose(command: Command) -> Task:
+    with hydra_app() as app:
+        return to_task(command.task, app.compose_config("config", command.overrides, RunMode.RUN))
 
 
-def to_settings(config: DictConfig) -> Settings:
+def values_of(config: DictConfig) -> dict[str, Any]:
     keys = [str(key) for key in config if key != "hydra"]
     values: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keys), resolve=True)
-    return Settings.read(values)
+    return {key: value for key, value in values.items() if value is not None or key == "cache"}
 
 
-def show(command: Command) -> str:
-    settings = compose(command)
-    recipe = Recipe.choose(settings.preset, settings.seed, **settings.choices)
-    return OmegaConf.to_yaml(settings.describe(recipe))
+def to_task(name: str, config: DictConfig) -> Task:
+    values, always_present = values_of(config), ("preset", "dataset")
+    form = choose_task(name, [key for key in values if key not in always_present])
+    return build(form, {key: values[key] for key in values if key in parameters(form)}, name)

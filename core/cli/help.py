@@ -1,53 +1,24 @@
 """`--help`, which imports no plugin, and `plugins`, which tries them all."""
 
 import inspect
+from pathlib import Path
 from typing import Any
 
 import attrs
 
-from core.components import registry
+from core.components import hookspec, registry
 from core.components.parameters import parameters
 from core.errors import PluginError
-
-_USAGE = """\
-Label the regions of an image, then correct the labels with spatial context.
-
-usage: regionwise [TASK] [-m] [KEY=VALUE ...]
-
-Tasks
-  evaluate   fit on a split and score the test images (the default); -m sweeps: refiner=ga,bip
-  study      the paper's whole study: repeats=3 features=[mpeg7] classifiers=[svm] refiners=[ga]
-  check      list everything that is wrong with a data set
-  train      fit on your photos and write model.regionwise
-  predict    label photos: model=FILE input=DIR_OR_IMAGE [table=true] [coco=true]
-  plugins    list every component with its package and parameters
-
-Components (GROUP=NAME, and GROUP.PARAMETER=VALUE)
-{components}
-
-Keys
-  preset=paper|fast|accurate|given   split=paper|official   seed=0   train_images=N
-  out=DIR   jobs=N   cache=DIR|null   cache_gb=20   cluster=tcp://HOST:PORT
-  attachments.scores=DIR   attachments.regions=DIR   (another model's output)
-
-Options
-  --cfg job          print the settings in force, and run nothing
-  --config-dir DIR   also take presets and experiments from DIR
-  --version
-
-Examples
-  regionwise refiner=bip features=mpeg7
-  regionwise train dataset=folder dataset.root=DIR"""
 
 
 def usage() -> str:
     lines = [f"  {group + ':':<12}{', '.join(registry.names(group))}" for group in registry.GROUPS]
-    return _USAGE.format(components="\n".join(lines))
+    return Path(__file__).with_name("usage.txt").read_text().format(components="\n".join(lines))
 
 
 def plugins() -> str:
     lines = []
-    for group in (*registry.GROUPS, "hooks"):
+    for group in registry.installed():
         lines.append(f"{group}:")
         for name, rivals in registry.installed()[group].items():
             for plugin in rivals:
@@ -58,12 +29,10 @@ def plugins() -> str:
 
 def _details(plugin: registry.Plugin) -> list[str]:
     try:
+        is_component = plugin.group in registry.GROUPS  # which may have a rival of the same name
+        loaded = (registry.find(plugin.group, plugin.name) if is_component else plugin).load()
         if plugin.group == "hooks":
-            from core.components.hookspec import register
-
-            register(loaded := plugin.load())
-        else:
-            loaded = registry.find(plugin.group, plugin.name).load()
+            hookspec.register(hookspec.new_manager(), loaded, plugin.name)
     except Exception as error:
         return [f"BROKEN: {error if isinstance(error, PluginError) else repr(error)}"]
     summary = (inspect.getdoc(loaded) or "").split("\n\n")[0].replace("\n", " ")

@@ -4,10 +4,7 @@ import os
 import sys
 from importlib import metadata
 
-from core.components.parameters import suggestion
-from core.errors import ConfigError, RegionwiseError
-
-TASKS = ("evaluate", "study", "check", "train", "predict", "plugins")
+from core.errors import RegionwiseError
 
 
 def run(arguments: list[str]) -> int:
@@ -42,23 +39,19 @@ def _dispatch(arguments: list[str]) -> int:
     if "--version" in arguments:
         print(f"regionwise {metadata.version('regionwise')}")
         return 0
-
-    from core.cli import composition
-
-    command = composition.parse(arguments)
-    if command.task not in TASKS:
-        raise ConfigError(f"There is no task '{command.task}'. {suggestion(command.task, TASKS)}")
-    if command.task == "plugins":
+    if arguments[:1] == ["plugins"]:
         print(help_pages.plugins())
         return 0
+
+    from omegaconf import OmegaConf
+
+    from core.cli import composition, sweep, tasks
+
+    command = composition.parse(arguments)
+    if command.multirun and not command.show:
+        return sweep.sweep(command)
+    task = composition.compose(command)
     if command.show:
-        print(composition.show(command))
+        print(OmegaConf.to_yaml(task.describe(**task.in_force())))
         return 0
-    if command.multirun:
-        from core.cli.sweep import sweep
-
-        return sweep(command)
-
-    from core.cli.tasks import run_task
-
-    return run_task(command.task, composition.compose(command))
+    return tasks.run_task(task)

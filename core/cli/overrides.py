@@ -4,12 +4,11 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from core.cli.settings import Settings
 from core.components import registry
-from core.components.parameters import parameters, suggestion
-from core.errors import ConfigError, PluginError, missing_extra
+from core.components.parameters import parameters
+from core.errors import ConfigError, missing_extra
 
-_PATH_KEYS = ("out", "cache", "model", "input", "cluster")
+_PATH_KEYS = ("out", "cache", "model", "input", "predictions", "cluster")
 _STUDY_LISTS = {"features": "feature_sets", "classifier": "classifiers", "refiner": "refiners"}
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
 _ITEM = re.compile(r"""\s*(?:'[^']*'|"[^"]*"|[^][,]+)(?=\s*[],])""")
@@ -23,19 +22,26 @@ def override(word: str, task: str, multirun: bool) -> str:
     if not equals:
         raise ConfigError(f"'{word}' is not KEY=VALUE. Quote a path that has spaces.")
     if task == "study" and key in _STUDY_LISTS and re.search("[,[]", value):
-        return f"{_STUDY_LISTS[key]}=[{value.strip('[]')}]"
+        return f"++{_STUDY_LISTS[key]}=[{value.strip('[]')}]"
     _refuse_unknown(key, value)
     group, _, parameter = key.lstrip("+").partition(".")
-    if parameter and group in (*registry.GROUPS, "attachments"):
-        key = f"++{group}.{parameter}"
+    is_option = not parameter and (group in (*registry.GROUPS, "preset") or key[:1] == "+")
+    if not is_option and not re.match("hydra[./]", group + "."):  # config.yaml lists only groups
+        key = f"++{key.lstrip('+')}"
     if value in ("null", "") or (value[0] in "'\"" and value[-1] == value[0]):
         return f"{key}={value}"
-    if key in _PATH_KEYS or group == "attachments" or _is_path(group, parameter, value):
-        swept = multirun and all(Path(it).exists() for it in value.split(","))
+    if group in _PATH_KEYS or group == "attachments" or _is_path(group, parameter, value):
+        swept = multirun and all(Path(path).exists() for path in value.split(","))
         return f"{key}={','.join(map(quoted, value.split(','))) if swept else quoted(value)}"
-    if key == "combine" or (parameter and group in registry.GROUPS):
+    if group == "combine" or (parameter and group in registry.GROUPS):
         return f"{key}={_literal(value)}"
-    return word
+    return f"{key}={value}"
+
+
+def task_keys(overrides: list[str]) -> list[str]:
+    """The task's keys that these overrides set. `+name=` is Hydra's way to add a config file."""
+    found = (re.match(r"(?:\+\+)?(\w+)(?:\.[^=]*)?=(?!null$)", word) for word in overrides)
+    return [match[1] for match in found if match and match[1] != "hydra"]
 
 
 def quoted(text: str) -> str:
@@ -61,20 +67,12 @@ def _refuse_unknown(key: str, value: str) -> None:
         find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")
     ):
         raise missing_extra(f"{key}={value}", extra)
-    group, keys = key.partition(".")[0], parameters(Settings)
-    if not re.match(r"\+|hydra[./]", key) and group not in keys:
-        raise ConfigError(f"There is no key '{group}'. {suggestion(group, keys)}")
 
 
 def _is_path(group: str, parameter: str, value: str) -> bool:
     """Whether a component of the group takes a path there. Another may take a number or a list."""
     if re.fullmatch(r"\[.*]|[-+\d.,e]+|true|false", value) and not Path(value).exists():
         return False
-    for name in registry.names(group) if parameter and group in registry.GROUPS else []:
-        try:
-            field = parameters(registry.find(group, name).load()).get(parameter)
-        except PluginError:
-            continue
-        if field and "Path" in str(field.type):
-            return True
-    return False
+    classes = registry.loadable(group) if parameter and group in registry.GROUPS else {}
+    fields = [parameters(cls).get(parameter) for cls in classes.values()]
+    return any(field and "Path" in str(field.type) for field in fields)

@@ -1,12 +1,14 @@
 """What the tasks say on the terminal."""
 
+import math
 from collections import defaultdict
+from typing import Any
 
 from core.evaluation.evaluate import Evaluation
-from core.evaluation.tables import Signed, Table
+from core.evaluation.existing import MaskEvaluation
+from core.evaluation.tally import MEASURES
+from core.io.tables import Signed, Table
 from core.pipeline.checks import Checked
-
-_METRIC_NAMES = ("region accuracy", "pixel accuracy", "class accuracy", "mIoU")
 
 
 def data_summary(checked: Checked) -> str:
@@ -25,45 +27,50 @@ def data_summary(checked: Checked) -> str:
 
 
 def check_summary(checked: Checked) -> str:
-    rows = [
-        [it.id, it.name, ",".join(map(str, it.colour)), int(images), int(pixels)]
-        for it, images, pixels in zip(
-            checked.samples.classes, checked.class_images, checked.class_pixels
-        )
-    ]
+    counts = zip(checked.samples.classes, checked.class_images, checked.class_pixels)
+    rows = [[k.id, k.name, ",".join(map(str, k.colour)), *map(int, n)] for k, *n in counts]
     table = Table("classes", "Classes", ["id", "class", "colour", "images", "pixels"], rows)
-    problems = [
-        f"{it.severity}: {it}" for it in sorted(checked.problems, key=lambda it: it.severity)
-    ]
+    problems = sorted(checked.problems, key=lambda problem: problem.severity)
+    lines = [f"{problem.severity}: {problem}" for problem in problems]
     errors = len(checked.errors)
-    return "\n".join(
-        [table.text(), "", *problems, f"{errors} errors, {len(problems) - errors} notices"]
-    )
+    return "\n".join([table.text(), "", *lines, f"{errors} errors, {len(lines) - errors} notices"])
+
+
+def mask_summary(result: MaskEvaluation) -> str:
+    scores = _score_table("miou", masks=result.refined)
+    return "\n".join([*result.remarks, f"{len(result.test)} test images", "", scores])
 
 
 def evaluation_summary(evaluation: Evaluation) -> str:
     tally, gain, split = evaluation.tally, evaluation.gain, evaluation.split
-    rows = [
-        [name, 100 * visual, 100 * refined, Signed(100 * (refined - visual))]
-        for name, visual, refined in zip(
-            _METRIC_NAMES, tally.visual.values(), tally.refined.values()
-        )
-    ]
+    sizes = (
+        f"{len(split.context)} + {len(split.tuning)} training images, {len(split.test)} held-out"
+    )
     lines = [
         " ".join(map(str, evaluation.recipe.parts)),
-        *evaluation.labeller.notes,
-        f"{len(split.context)} + {len(split.tuning)} training images, {len(split.test)} held-out "
-        "test images",
-        "",
-        Table("metrics", "", ["%", "visual", "refined", "gain"], rows).text(),
-        "",
-        f"Context: {gain.verdict} (95% interval {gain.interval} points; "
+        *evaluation.remarks,
+        f"{sizes if split.context else len(split.test)} test images\n",
+        _score_table(gain.measure, visual=tally.visual, refined=tally.refined),
+        f"\nContext: {gain.verdict} in {MEASURES[gain.measure]} (95% interval {gain.interval}; "
         f"{tally.total('fixed'):,} labels fixed, {tally.total('broken'):,} broken)",
         f"Regions: {tally.count('regions').mean():.1f} an image, {tally.unknown_share:.1%} "
-        "unknown; "
-        f"they allow {tally.best_pixel_accuracy:.1%} pixel accuracy",
+        f"unknown; they allow {tally.best_pixel_accuracy:.1%} pixel accuracy",
     ]
     if found := tally.optimality:
         gap = f", largest gap {found['largest_gap']:.2%}" if found["largest_gap"] else ""
         lines.append(f"Proven optimal: {found['proven']} of {found['images']} images{gap}")
     return "\n".join(lines)
+
+
+def _score_table(leading: str, **sides: dict[str, Any]) -> str:
+    """The leading measure, the others, and then each class's IoU. Two sides also get their gain."""
+    columns = list(sides.values())
+    measures = [key for key in dict.fromkeys([leading, *MEASURES]) if key in columns[0]]
+    rows: list[list[Any]] = [[MEASURES[key], *(100 * c[key] for c in columns)] for key in measures]
+    for name in dict.fromkeys(name for column in columns for name in column["iou"]):
+        rows.append([f"IoU of {name}", *(100 * c["iou"].get(name, math.nan) for c in columns)])
+    if len(sides) == 2:
+        return Table(
+            "", "", ["%", *sides, "gain"], [[*r, Signed(r[2] - r[1])] for r in rows]
+        ).text()
+    return Table("", "", ["%", *sides], rows).text()

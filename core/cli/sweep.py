@@ -4,55 +4,55 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import attrs
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from core.cli.composition import Command, hydra_app, to_settings
-from core.cli.job import running
-from core.cli.overrides import quoted
-from core.cli.tasks.fitting import evaluate_job
-from core.cli.tasks.studying import summarise
+from core.cli.composition import Command, hydra_app, to_task, values_of
+from core.cli.overrides import quoted, task_keys
+from core.cli.tasks import choose_task
+from core.cli.tasks.evaluate import Evaluate, EvaluateModel, record
+from core.cli.tasks.study import summarise
+from core.cli.tasks.task import Task
 from core.components import registry
 from core.components.hookspec import Hooks, Run
+from core.components.parameters import build, parameters
 from core.errors import ConfigError
 from core.evaluation.comparison import Comparison, Result, attempt
 from core.evaluation.evaluate import Evaluation
+from core.io.output_folder import default_folder, publishing
 from core.pipeline.recipe import NAME, name_of
-from core.runtime.context import DEFAULT_CACHE, all_cores, session
-from core.runtime.output_folder import default_folder, publishing
+from core.runtime import DEFAULT_CACHE, all_cores, session
 
 
 def sweep(command: Command) -> int:
-    if command.task != "evaluate":
-        raise ConfigError(f"-m sweeps evaluations; {command.task} cannot be swept.")
-    with hydra_app(command) as app, ExitStack() as stack:
+    if choose_task(command.task, task_keys(command.overrides)) not in (Evaluate, EvaluateModel):
+        raise ConfigError("-m sweeps only evaluate, with components or with model=FILE.")
+    with hydra_app() as app, ExitStack() as stack:
         config = app.compose_config("config", command.overrides, RunMode.MULTIRUN)
-        settings = to_settings(config)
-        out = settings.out or default_folder("sweep")
+        values = values_of(config)
+        shared = build(Task, {key: values[key] for key in parameters(Task) if key in values}, "-m")
+        out = shared.out or default_folder("sweep")
         staging = stack.enter_context(publishing(out, "sweep", ["summary.csv", "report.html"]))
         # Without a cache, the jobs still share their stages for as long as the sweep lasts.
-        cache = settings.cache or stack.enter_context(tempfile.TemporaryDirectory(dir=staging))
+        cache = shared.cache or stack.enter_context(tempfile.TemporaryDirectory(dir=staging))
         cache = cache if cache == DEFAULT_CACHE else str(Path(cache).expanduser().absolute())
-        extra = [f"hydra.sweep.dir={quoted(str(staging))}", f"cache={quoted(cache)}"]
-        jobs = _Jobs(_cores_for_a_job(config))
-        returns = app.multirun(
-            "config", jobs, command.overrides + extra, with_log_configuration=False
-        )
-        results = [job.return_value for batch in returns for job in batch]
+        extra = [f"hydra.sweep.dir={quoted(str(staging))}", f"++cache={quoted(cache)}"]
+        jobs, overrides = _Jobs(_cores_for_a_job(config)), command.overrides + extra
+        batches = app.multirun("config", jobs, overrides, with_log_configuration=False)
+        results = [job.return_value for batch in batches for job in batch]
         if not results:
             raise ConfigError("The sweep matches nothing.")
 
         comparison = Comparison.of(_without_constant_keys(results))
         if comparison.best:
             print("\n".join(comparison.best.notes))
-        status = summarise(comparison, staging)
-        with session(jobs=settings.jobs, cache=cache, cache_gb=settings.cache_gb):
-            Hooks(Run("sweep", settings.describe(), staging)).call(
-                "sweep_finished", comparison=comparison
-            )
+        status, hooks = summarise(comparison, staging), Hooks(Run("sweep", values, staging))
+        with session(jobs=shared.jobs, cache=cache, cache_gb=shared.cache_gb):
+            hooks.call("sweep_finished", comparison=comparison)
     print(f"\nResults are in {out}")
     return status
 
@@ -74,37 +74,31 @@ class _Jobs:
     def __call__(self, config: DictConfig) -> Result:
         hydra = HydraConfig.get()
 
-        def run() -> tuple[Evaluation, dict[str, float]]:
-            settings = to_settings(config)
-            settings = attrs.evolve(settings, jobs=settings.jobs or self.cores)
-            with running("evaluate", settings, Path(hydra.runtime.output_dir), quiet=True) as job:
-                return evaluate_job(job), {}
+        def run() -> tuple[Evaluation, dict[str, Evaluation]]:
+            task: Any = to_task("evaluate", config)
+            task = attrs.evolve(task, jobs=task.jobs or self.cores)
+            with task.started(Path(hydra.runtime.output_dir), quiet=True) as job:
+                record(task, job, evaluation := task.evaluation(job))
+            return evaluation, {}
 
-        preset = dict(config.preset)
         keys = {"dataset": config.dataset[NAME]}
-        keys |= {it: name_of(it, config.get(it), preset) for it in registry.STAGES}
+        for group in () if config.get("model") else registry.STAGES:
+            keys[group] = name_of(group, config.get(group), dict(config.preset))
         for override in hydra.overrides.task:
             key, _, value = override.lstrip("+").partition("=")
             if key not in (*keys, "seed"):
-                keys[key] = (
-                    value.strip("'")
-                    if key == "preset"
-                    else str(OmegaConf.select(config, key, default=value))
-                )
-        result = attempt(keys, config.seed, run)
+                shown = value if key == "preset" else OmegaConf.select(config, key, default=value)
+                keys[key] = str(shown)
+        result = attempt(keys, config.get("seed", 0), run)
         print(f"job {hydra.job.num}: {'done' if result[1] else 'failed'}", file=sys.stderr)
         return result
 
 
 def _without_constant_keys(results: list[Result]) -> list[Result]:
     """Keep the components, and of the other overrides only those that the sweep varied."""
-    records = [record for record, _ in results]
-    kept = [
-        key
-        for key in records[0].keys
-        if key in registry.GROUPS or len({it.keys.get(key) for it in records}) > 1
-    ]
+    runs = [run.keys for run, _ in results]
+    kept = [k for k in runs[0] if k in registry.GROUPS or len({keys.get(k) for keys in runs}) > 1]
     return [
-        (attrs.evolve(record, keys={key: record.keys.get(key, "") for key in kept}), evaluation)
-        for record, evaluation in results
+        (attrs.evolve(run, keys={key: run.keys.get(key, "") for key in kept}), evaluation)
+        for run, evaluation in results
     ]

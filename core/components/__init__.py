@@ -1,1 +1,1 @@
-"""The six interfaces, and how their implementations are found, built and held to account."""
+"""The interfaces, and how their implementations are found, built and checked."""

@@ -1,15 +1,20 @@
-"""What each interface must return. The pipeline and `core.testing` both hold components to it."""
+"""What each interface must return. Both a run and `core.testing` check this."""
 
 from typing import Any
 
 import numpy as np
 
-from core.data.photo import Photo
-from core.data.regions import Regions
-from core.data.relations import Relations
-from core.data.samples import Samples
-from core.data.scene import Labelling
-from core.data.tokens import Features, TokenFeatures
+from core.data import (
+    Features,
+    Labelling,
+    Photo,
+    Prediction,
+    Regions,
+    Relations,
+    Samples,
+    Scene,
+    TokenFeatures,
+)
 
 
 class BrokenContract(Exception):
@@ -28,9 +33,8 @@ def _instance(value: Any, cls: type) -> None:
 def _table(value: Any, rows: int, what: str) -> np.ndarray:
     array = np.asarray(value)
     _require(array.dtype.kind in "biuf", f"{what} of type {array.dtype}, not numbers")
-    _require(
-        array.ndim == 2 and len(array) == rows, f"{what} of shape {array.shape}, not {rows} rows"
-    )
+    fits = array.ndim == 2 and len(array) == rows
+    _require(fits, f"{what} of shape {array.shape}, not {rows} rows")
     _require(np.isfinite(array).all(), f"{what} with NaN or infinite values")
     return array
 
@@ -38,7 +42,7 @@ def _table(value: Any, rows: int, what: str) -> np.ndarray:
 def _fractions(value: Any, rows: int, what: str) -> np.ndarray:
     array = _table(value, rows, what)
     _require(
-        array.size == 0 or -1e-4 <= array.min() <= array.max() <= 1.0001, f"{what} outside 0..1"
+        -1e-4 <= array.min(initial=0) <= array.max(initial=0) <= 1.0001, f"{what} outside 0..1"
     )
     return array
 
@@ -60,14 +64,15 @@ def features(value: Any, count: int) -> Features:
         _require(array.shape[1], "features with no column")
         return array
     _require(len(value) == count, f"features for {len(value)} regions, not {count}")
-    _require(value.is_finite(), "features with NaN or infinite values")
+    finite = np.isfinite(value.tokens).all() and np.isfinite(value.local).all()
+    _require(finite, "features with NaN or infinite values")
     return value
 
 
-def scores(value: Any, count: int, seen: np.ndarray, class_count: int) -> np.ndarray:
-    """The scores with a column for every class, whichever ones training did not contain."""
+def scores(value: Any, count: int, trained: np.ndarray) -> np.ndarray:
+    """The scores with a column for every class, including those that training did not contain."""
     array = _fractions(value, count, "scores")
-    width = array.shape[1]
+    width, seen, class_count = array.shape[1], np.flatnonzero(trained), len(trained)
     _require(
         width == len(seen) or seen.max() < width <= class_count,
         f"scores with {width} columns for {class_count} classes",
@@ -77,12 +82,10 @@ def scores(value: Any, count: int, seen: np.ndarray, class_count: int) -> np.nda
     return full.clip(0, 1, out=full)
 
 
-def relations(value: Any, count: int) -> Relations:
+def relations(value: Any, regions: Regions) -> Relations:
     _instance(value, Relations)
-    _fractions(value.degrees, len(value), "degrees")
-    _pairs(value.pairs, count)
-    _require((value.pairs[:, 0] != value.pairs[:, 1]).all(), "a region paired with itself")
-    return value
+    _pairs(value.pairs, len(regions))
+    return value.measured(regions)
 
 
 def labelling(value: Any, count: int, class_count: int) -> Labelling:
@@ -90,10 +93,7 @@ def labelling(value: Any, count: int, class_count: int) -> Labelling:
     labels = value.labels
     _require(labels.shape == (count,), f"labels of shape {labels.shape} for {count} regions")
     _require(np.isfinite(labels).all(), "labels with NaN or infinite values")
-    _require(labels.dtype.kind in "iu", f"labels of type {labels.dtype}, not integers")
-    _require(
-        0 <= labels.min() <= labels.max() < class_count, f"labels outside 0..{class_count - 1}"
-    )
+    _integers(labels, 0, class_count)
     if value.probabilities is not None:
         width = _fractions(value.probabilities, count, "probabilities").shape[1]
         _require(width == class_count, f"probabilities with {width} columns, not {class_count}")
@@ -103,6 +103,20 @@ def labelling(value: Any, count: int, class_count: int) -> Labelling:
             _require(np.shape(term) == (size,), f"a term '{name}' that is not of shape ({size},)")
             _require(np.isfinite(term).all(), f"a term '{name}' with NaN or infinite values")
     return value
+
+
+def prediction(value: Any, scene: Scene) -> Prediction:
+    _instance(value, Prediction)
+    shape = value.runs.shape
+    _require(shape == scene.regions.shape, f"a mask of shape {shape}, not {scene.regions.shape}")
+    _integers(value.runs.values, -1, scene.scores.shape[1])
+    return value
+
+
+def _integers(labels: np.ndarray, lowest: int, class_count: int) -> None:
+    _require(labels.dtype.kind in "iu", f"labels of type {labels.dtype}, not integers")
+    inside = lowest <= labels.min() <= labels.max() < class_count
+    _require(inside, f"labels outside {lowest}..{class_count - 1}")
 
 
 def _pairs(pairs: np.ndarray, count: int) -> None:

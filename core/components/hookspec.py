@@ -7,6 +7,8 @@ reported and stops nothing.
 
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ import attrs
 import pluggy
 
 from core.components.registry import installed
+from core.errors import located
 
 hookspec = pluggy.HookspecMarker("regionwise")
 hookimpl = pluggy.HookimplMarker("regionwise")
@@ -38,8 +41,7 @@ def stage_finished(run: Run, stage: str, seconds: float) -> None:
 
 @hookspec
 def run_finished(run: Run, result: Any) -> None:
-    """A task succeeded. `result` is an `Evaluation` (evaluate, train), a `Comparison` (study),
-    a `Checked` (check, even with errors) or None (predict)."""
+    """A task succeeded. CONTRIBUTING.md lists the type of each task's `result`."""
 
 
 @hookspec
@@ -48,36 +50,41 @@ def sweep_finished(run: Run, comparison: Any) -> None:
 
 
 class Hooks:
-    """Calls each installed hook plugin apart, so that one cannot silence another."""
+    """Calls the installed hook plugins one by one, so that a failing one silences no other."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
-        self._managers = {}
-        for plugins in installed()["hooks"].values():
-            for plugin in plugins:
-                try:
-                    self._managers[f"'{plugin.name}' of {plugin.package}"] = register(plugin.load())
-                except (Exception, SystemExit) as error:
-                    _report(f"'{plugin.name}' of {plugin.package}", error)
+        self.run, self._manager = run, new_manager()
+        for rivals in installed()["hooks"].values():
+            for plugin in rivals:
+                with _reported(name := f"'{plugin.name}' of {plugin.package}"):
+                    register(self._manager, plugin.load(), name)
 
     def call(self, hook: str, **arguments: Any) -> None:
-        for name, manager in self._managers.items():
-            try:
-                getattr(manager.hook, hook)(run=self.run, **arguments)
-            except (Exception, SystemExit) as error:
-                _report(name, error)
+        for name, plugin in self._manager.list_name_plugin():
+            others = self._manager.get_plugins() - {plugin}
+            with _reported(name):
+                self._manager.subset_hook_caller(hook, others)(run=self.run, **arguments)
 
 
-def register(plugin: Any) -> pluggy.PluginManager:
-    """Raises if the plugin implements an unknown hook or asks for an unknown argument."""
+def new_manager() -> pluggy.PluginManager:
     manager = pluggy.PluginManager("regionwise")
     manager.add_hookspecs(sys.modules[__name__])
-    manager.register(plugin() if inspect.isclass(plugin) else plugin)
-    manager.check_pending()
     return manager
 
 
-def _report(name: str, error: BaseException) -> None:
-    print(
-        f"warning: the hook plugin {name} failed: {type(error).__name__}: {error}", file=sys.stderr
-    )
+def register(manager: pluggy.PluginManager, plugin: Any, name: str) -> None:
+    """Raises if the plugin implements an unknown hook or asks for an unknown argument."""
+    try:
+        manager.register(plugin() if inspect.isclass(plugin) else plugin, name)
+        manager.check_pending()
+    except pluggy.PluginValidationError:
+        manager.unregister(name=name)
+        raise
+
+
+@contextmanager
+def _reported(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        print(f"warning: the hook plugin {name} failed: {located(error)}", file=sys.stderr)

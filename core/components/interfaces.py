@@ -1,29 +1,49 @@
 """What a component must do. Each is an attrs class whose fields are its parameters.
 
 Learned state lives in `init=False` fields, as arrays, JSON values or nested attrs classes. A field
-called `seed` gets the run's seed. Per-image methods run on several threads at once, so they must
-change neither the component nor their arguments.
-
-A component may also declare, as a class attribute or a property:
-
-- `max_regions`: the most regions an image may have, or a function from the class count to that.
-- `needs_attachment`: the name of an attachment that every photo must have.
-- `needs_features`: the name of the only feature extractor that a classifier works with.
-- `reads_tokens = True`: a classifier that takes `TokenFeatures` as they are.
-- `notes`: sentences about what `fit` decided, which the run prints.
+called `seed` gets the run's seed. Methods that handle one photo run on several threads at once, so
+they must change neither the component nor their arguments.
 """
 
-from collections.abc import Sequence
-from typing import Protocol, Self, runtime_checkable
+from __future__ import annotations
 
-import numpy as np
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self, runtime_checkable
 
-from core.data.photo import Photo
-from core.data.regions import Regions
-from core.data.relations import Relations
-from core.data.samples import Samples
-from core.data.scene import LabelledScene, Labelling, Scene
-from core.data.tokens import Features
+import attrs
+
+if TYPE_CHECKING:  # --help reads this module, and must not wait for numpy
+    import numpy as np
+
+    from core import (  # fmt: skip
+        Features,
+        LabelledScene,
+        Labelling,
+        Photo,
+        Prediction,
+        Regions,
+        Relations,
+        Samples,
+        Scene,
+    )
+
+
+@attrs.frozen(kw_only=True)
+class Requirements:
+    """What a component needs, as its attribute `requirements`. Runs check it before they start."""
+
+    max_regions: int | Callable[[int], int] | None = None  # in a photo, or from the class count
+    needs_attachment: str | None = None  # that every photo must have
+    needs_features: str | None = None  # the only feature extractor that a classifier works with
+    reads_tokens: bool = False  # a classifier takes `TokenFeatures` without expanding them
+    worth_storing: bool = True  # False if its results are quicker to compute than to read
+
+    @classmethod
+    def of(cls, component: Any) -> Requirements:
+        """A component's record. It may also give any one field as an attribute of that name."""
+        names = [name for name in attrs.fields_dict(cls) if hasattr(component, name)]
+        record = getattr(component, "requirements", cls())
+        return attrs.evolve(record, **{name: getattr(component, name) for name in names})
 
 
 @runtime_checkable
@@ -40,10 +60,10 @@ class Segmenter(Protocol):
 
 @runtime_checkable
 class FeatureExtractor(Protocol):
-    """May also have `fit(photos)` or `fit(photos, classes)`, which gets the training photos."""
+    """It may have `fit(photos, classes, regions)`, which gets the training photos' regions too."""
 
     def extract(self, photo: Photo, regions: Regions) -> Features:
-        """(N, D) finite values, with the same D for every photo."""
+        """Return (N, D) finite values, of the same type and D for every photo."""
 
 
 @runtime_checkable
@@ -52,19 +72,50 @@ class Classifier(Protocol):
         """Learn from (M, D) features and (M,) class positions, of which some may never occur."""
 
     def scores(self, features: np.ndarray) -> np.ndarray:
-        """(N, K) in 0..1. The columns of all unseen classes, or of the last, may be absent."""
+        """Return (N, K) in 0..1. The columns of all unseen classes, or the last, may be absent."""
 
 
 @runtime_checkable
 class RelationModel(Protocol):
     def relate(self, regions: Regions) -> Relations:
-        """Degrees in 0..1 for ordered pairs of distinct regions."""
+        """Return degrees in 0..1 for ordered pairs of distinct regions."""
 
 
 @runtime_checkable
 class ContextRefiner(Protocol):
     def fit(self, context: Sequence[LabelledScene], tuning: Sequence[LabelledScene]) -> Self:
-        """Learn from the paper's first and second training sets. Both are lazy and re-iterable."""
+        """Learn from the paper's two training sets. Each scene is built when it is read."""
 
     def refine(self, scene: Scene) -> Labelling:
         """Give every region a class."""
+
+
+@runtime_checkable
+class Painter(Protocol):
+    """It may have `fit(context, tuning, refiner)`: the refiner's scenes, and the fitted refiner."""
+
+    def paint(self, scene: Scene, labelling: Labelling) -> Prediction:
+        """Turn the regions' labels into a mask of the photo's size."""
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """A component that learns. Its `fit` may leave out arguments from the end."""
+
+    fit: Callable[..., Any]
+
+
+@runtime_checkable
+class HasNotes(Protocol):
+    notes: Sequence[str]  # sentences about what `fit` decided, which the run prints
+
+
+INTERFACES = {
+    "segmenter": Segmenter,
+    "features": FeatureExtractor,
+    "classifier": Classifier,
+    "relations": RelationModel,
+    "refiner": ContextRefiner,
+    "painter": Painter,
+    "dataset": Dataset,
+}

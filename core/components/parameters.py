@@ -4,22 +4,26 @@ import difflib
 import inspect
 import re
 import sys
-import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
-from enum import EnumType
-from numbers import Integral, Real
+from contextlib import suppress
+from enum import Enum
+from numbers import Real
 from pathlib import Path
-from typing import Any, Literal, Union
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Any, Union
 
 import attrs
+import cattrs
 import yaml
 
-from core.errors import ConfigError
+from core.errors import ConfigError, PluginError, RegionwiseError, located
+
+_ACCEPTED: dict[type, Any] = {bool: bool, NoneType: NoneType, int: Real, float: Real}
 
 
 def learned() -> Any:
-    """A field for learned state: not a parameter, and None until `fit` sets it."""
+    """Declare a field for learned state. It is not a parameter, and is None until `fit` sets it."""
     return attrs.field(default=None, init=False, repr=False, eq=False)
 
 
@@ -49,8 +53,10 @@ def build(cls: type, values: Mapping[str, Any], owner: str, prefix: str = "") ->
             raise ConfigError(f"{owner} has no parameter '{name}'. {suggestion(name, fields)}")
         hint = Any if fields[name].converter else _hint(cls, fields[name])
         try:
-            arguments[name] = _conform(value, hint)
-        except TypeError:
+            arguments[name] = structure(value, hint)
+        except ConfigError:
+            raise
+        except Exception:  # cattrs has no one type for a value that does not fit
             expected = hint.__name__ if type(hint) is type else str(hint).replace("typing.", "")
             raise ConfigError(f"{prefix}{name} must be {expected}, not {value!r}.") from None
     for name, field in fields.items():
@@ -58,16 +64,18 @@ def build(cls: type, values: Mapping[str, Any], owner: str, prefix: str = "") ->
             raise ConfigError(f"{owner} needs {prefix}{name}=...")
     try:
         return cls(**arguments)
-    except ConfigError:
+    except RegionwiseError:
         raise
     except (TypeError, ValueError) as error:  # from a validator or a converter
         raise ConfigError(f"{owner}: {error.args[0] if error.args else error!r}") from error
+    except Exception as error:
+        raise PluginError(f"{owner} failed with {located(error, cls)}") from error
 
 
 def _hint(cls: type, field: "attrs.Attribute[Any]") -> Any:
     """One field's annotation, since another's may name what only a type checker imports."""
-    owner = next((it for it in cls.__mro__ if field.name in inspect.get_annotations(it)), cls)
-    alone = types.SimpleNamespace(__annotations__={"field": field.type or Any})
+    owner = next((up for up in cls.__mro__ if field.name in inspect.get_annotations(up)), cls)
+    alone = SimpleNamespace(__annotations__={"field": field.type or Any})
     try:
         return typing.get_type_hints(alone, vars(sys.modules[owner.__module__]))["field"]
     except (NameError, KeyError):
@@ -83,47 +91,45 @@ def _parsed_map(text: str, names: bool) -> Any:
         return text
 
 
-def _conform(value: Any, hint: Any) -> Any:
-    """`value` as the annotated type. Only conversions that lose nothing are made."""
+def structure(value: Any, hint: Any) -> Any:
+    """Convert a value to the annotated type, or raise if that would lose something."""
     origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    if origin in (Union, types.UnionType):
-        for option in sorted(arguments, key=lambda option: option is not type(value)):
-            try:
-                return _conform(value, option)
-            except TypeError:
-                continue
-    elif origin is Literal:
-        if value in arguments:
-            return value
-    elif origin is int:
-        if number and (isinstance(value, Integral) or float(value).is_integer()):
-            return int(value)
-    elif origin is float:
-        if number and value == value:
-            return float(value)
-    elif origin in (str, Path):
-        if isinstance(value, str | Path | int) and not isinstance(value, bool):
-            return str(value) if origin is str else Path(str(value)).expanduser()
-    elif origin in (list, tuple, Sequence):
-        items = value if isinstance(value, list | tuple) else [value]  # one value is a list of one
-        fixed = origin is tuple and arguments and Ellipsis not in arguments
-        hints = arguments if fixed else [arguments[0] if arguments else Any] * len(items)
-        if len(hints) == len(items):
-            return (list if origin is list else tuple)(map(_conform, items, hints))
-    elif origin in (dict, Mapping):
-        keys, values = arguments or (Any, Any)
-        if isinstance(value, str):
-            value = _parsed_map(value, names=values is str)
-        if isinstance(value, Mapping):
-            return {_conform(key, keys): _conform(item, values) for key, item in value.items()}
-    elif isinstance(origin, EnumType):
-        members: Any = origin.__members__
-        for member in members.values():
-            if value in (member, member.name, member.value):
-                return member
-    elif isinstance(origin, type) and attrs.has(origin) and isinstance(value, Mapping):
-        return build(origin, value, origin.__name__)
-    elif origin not in (bool, type(None)) or type(value) is origin:
-        return value
-    raise TypeError
+    if origin in (list, tuple, Sequence) and not isinstance(value, list | tuple):
+        value = [value]
+    if origin in (dict, Mapping) and isinstance(value, str):
+        value = _parsed_map(value, names=str in arguments[1:])
+    return _CONVERTER.structure(value, hint)
+
+
+def _scalar(value: Any, kind: Any) -> Any:
+    if issubclass(kind, Enum):
+        return kind[value] if value in kind.__members__ else kind(value)
+    accepted = _ACCEPTED.get(kind, str | Path | int)
+    if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
+        raise TypeError(f"{value!r} is no {kind.__name__}")
+    if kind in (int, float) and kind(value) != value:  # a fraction, or NaN
+        raise TypeError(f"{value!r} is no {kind.__name__}")
+    return (
+        Path(str(value)).expanduser() if kind is Path else value if value is None else kind(value)
+    )
+
+
+def _first_that_fits(value: Any, union: Any) -> Any:
+    for option in sorted(typing.get_args(union), key=lambda option: option is not type(value)):
+        with suppress(Exception):
+            return structure(value, option)
+    raise TypeError(f"{value!r} is no {union}")
+
+
+_CONVERTER = cattrs.Converter(
+    detailed_validation=False, structure_fallback_factory=lambda _: lambda value, _: value
+)
+for _kind in (bool, NoneType, int, float, str, Path, Enum):
+    _CONVERTER.register_structure_hook(_kind, _scalar)
+_CONVERTER.register_structure_hook_func(
+    lambda hint: typing.get_origin(hint) in (Union, UnionType), _first_that_fits
+)
+_CONVERTER.register_structure_hook_func(
+    lambda hint: isinstance(hint, type) and attrs.has(hint),
+    lambda value, cls: build(cls, value, cls.__name__) if isinstance(value, Mapping) else value,
+)

@@ -3,24 +3,18 @@
 import functools
 import inspect
 from collections import defaultdict
+from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
 import attrs
 
+from core.components.interfaces import INTERFACES
 from core.components.parameters import build, suggestion
-from core.errors import ConfigError, PluginError
+from core.errors import ConfigError, PluginError, located
 
-STAGES = ("segmenter", "features", "classifier", "relations", "refiner")
-GROUPS = (*STAGES, "dataset")
-METHODS = {
-    "segmenter": ("segment",),
-    "features": ("extract",),
-    "classifier": ("fit", "scores"),
-    "relations": ("relate",),
-    "refiner": ("fit", "refine"),
-    "dataset": ("samples",),
-}
+GROUPS = tuple(INTERFACES)
+STAGES = GROUPS[:-1]  # the components of a model
 
 
 @attrs.frozen
@@ -43,8 +37,8 @@ class Plugin:
         try:
             loaded = self.entry_point.load()
         except (Exception, SystemExit) as error:
-            raise self._broken(f"{type(error).__name__}: {error}") from error
-        if self.group in METHODS:
+            raise self._broken(located(error)) from error
+        if self.group in GROUPS:
             if not (inspect.isclass(loaded) and attrs.has(loaded)):
                 raise self._broken(f"{self.entry_point.value} is not an attrs class")
             if lacking := missing_methods(self.group, loaded):
@@ -56,22 +50,23 @@ class Plugin:
 
 
 def missing_methods(group: str, component: Any) -> list[str]:
-    return [name for name in METHODS[group] if not callable(getattr(component, name, None))]
+    methods = [name for name in vars(INTERFACES[group]) if not name.startswith("_")]
+    return [name for name in methods if not callable(getattr(component, name, None))]
 
 
 @functools.cache
 def installed() -> dict[str, dict[str, list[Plugin]]]:
-    """Every entry point, by group and name. A name that two packages claim has two."""
+    """Every entry point, by group and name. Two packages may claim one name."""
     found: dict[str, dict[str, list[Plugin]]] = defaultdict(dict)
     entries = metadata.entry_points()
-    for group in (*GROUPS, "hooks"):
-        for entry in sorted(entries.select(group=f"regionwise.{group}"), key=lambda it: it.name):
+    for group in (*GROUPS, "hooks", "analysis"):
+        for entry in sorted(entries.select(group=f"regionwise.{group}"), key=lambda e: e.name):
             found[group].setdefault(entry.name, []).append(Plugin(group, entry.name, entry))
     return found
 
 
 def names(group: str) -> list[str]:
-    """The installed components of a group."""
+    """Return the names installed in a group. Raises `ConfigError` for an unknown group."""
     if group not in GROUPS:
         raise ConfigError(f"There is no group '{group}'. {suggestion(group, GROUPS)}")
     return list(installed()[group])
@@ -82,9 +77,18 @@ def find(group: str, name: str) -> Plugin:
         raise ConfigError(f"There is no {group} '{name}'. {suggestion(name, names(group))}")
     plugin, *rivals = installed()[group][name]
     if rivals:
-        packages = " and ".join(it.package for it in (plugin, *rivals))
+        packages = " and ".join(each.package for each in (plugin, *rivals))
         raise PluginError(f"{group}={name} is offered by both {packages}. Uninstall one of them.")
     return plugin
+
+
+def loadable(group: str) -> dict[str, Any]:
+    """A group's classes by name, without those of broken plugins."""
+    classes = {}
+    for name in names(group):
+        with suppress(PluginError):
+            classes[name] = find(group, name).load()
+    return classes
 
 
 def plugin_of(group: str, component: Any) -> Plugin | None:
@@ -93,14 +97,15 @@ def plugin_of(group: str, component: Any) -> Plugin | None:
     for plugins in installed()[group].values():
         for plugin in plugins:
             if plugin.entry_point.module.split(".")[0] == cls.__module__.split(".")[0]:
-                try:
+                with suppress(PluginError):
                     if plugin.load() is cls:
                         return plugin
-                except PluginError:
-                    continue
     return None
 
 
 def create(group: str, name: str, /, **parameters: Any) -> Any:
-    """Build the component `name` of a config group, with its parameters' types checked."""
+    """Build a component by its group and name, such as `create("refiner", "bip", nodes=500)`.
+
+    Raises `ConfigError` for an unknown name or a bad parameter, and `PluginError` if it is broken.
+    """
     return build(find(group, name).load(), parameters, f"{group}={name}", f"{group}.")

@@ -1,1 +1,10 @@
-"""The types that flow between components, and the files they are read from."""
+"""The values that flow between components."""
+
+from core.data.features import Features, TokenFeatures
+from core.data.photo import Photo, as_photo
+from core.data.prediction import Prediction
+from core.data.regions import Regions
+from core.data.relations import DIRECTIONS, Relations, all_pairs
+from core.data.runs import Runs, resized, sum_by_pair
+from core.data.samples import Class, DataProblem, Sample, Samples, class_faults, id_table
+from core.data.scene import LabelledScene, Labelling, Scene

@@ -1,19 +1,18 @@
 """A photo without labels."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import attrs
 import numpy as np
 
-from core.data.images import read_photo, upright_shape
 from core.data.runs import read_only
 from core.errors import DataError
+from core.io.photos import read_photo, upright_shape
 from core.limits import MAX_PIXELS
-from core.runtime.context import remembered
-from core.runtime.digests import digest
+from core.runtime import HasDigest, digest, remembered
 
 Source = np.ndarray | Path | Callable[[], np.ndarray]
 
@@ -40,7 +39,7 @@ def _as_attachments(attachments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @attrs.frozen(eq=False)
-class Photo:
+class Photo(HasDigest):
     """Pixels, as an (H, W, 3) uint8 RGB array, an image file, or a function that returns them.
 
     Files and functions are read on demand. Give a `functools.partial` of a module's function,
@@ -66,12 +65,16 @@ class Photo:
     def shape(self) -> tuple[int, int]:
         if isinstance(self.source, Path):
             return upright_shape(self.source)
-        height, width, _ = self.pixels.shape
-        return height, width
+        return self.pixels.shape[:2]
 
     @cached_property
     def digest(self) -> str:
         return digest(content_key(self.source), self.id, self.attachments)
+
+    def with_scores(self, scores: Any) -> "Photo":
+        """This photo with another model's output attached, unless that is None."""
+        attachments = self.attachments | {"scores": scores}
+        return self if scores is None else attrs.evolve(self, attachments=attachments)
 
 
 def as_photo(image: Any) -> Photo:
@@ -79,8 +82,8 @@ def as_photo(image: Any) -> Photo:
 
 
 def content_key(source: Any) -> Any:
-    """What stands for a source in a digest: a function's result, unless it is a partial."""
-    return source() if callable(source) and not hasattr(source, "func") else source
+    """What to digest for a source. A function is called, unless it is a `partial`."""
+    return source() if callable(source) and not isinstance(source, partial) else source
 
 
 @remembered

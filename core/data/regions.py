@@ -8,12 +8,15 @@ import numpy as np
 from core.data.runs import Runs, read_only, sum_by_pair
 from core.errors import DataError
 from core.limits import MAX_REGIONS
-from core.runtime.digests import digest
+from core.runtime import HasDigest, digest
 
 
 @attrs.frozen(eq=False, init=False)
-class Regions:
-    """Regions 0..N-1 of an (H, W) `label_map`, where -1 marks pixels in no region."""
+class Regions(HasDigest):
+    """Regions 0..N-1 of an (H, W) `label_map`, where -1 marks pixels in no region.
+
+    Raises `DataError` unless the map is a 2-D integer array that uses every number up to N-1.
+    """
 
     runs: Runs
     areas: np.ndarray  # (N,) pixels

@@ -1,9 +1,11 @@
-"""Run-length codes, so that geometry costs a map's boundaries rather than its pixels."""
+"""Run-length codes. Work on them grows with a map's boundaries, not with its pixels."""
+
+from collections.abc import Mapping
 
 import attrs
 import numpy as np
 
-_WEIGHT_BITS = 28  # hold MAX_PIXELS, and the other 36 a pair of MAX_REGIONS
+_WEIGHT_BITS = 28  # enough for MAX_PIXELS; the other 36 bits hold a pair of regions
 
 
 @attrs.frozen(eq=False)
@@ -35,8 +37,21 @@ class Runs:
     def with_values(self, values: np.ndarray) -> "Runs":
         return Runs(self.shape, self.starts, values)
 
+    def renumbered(self, table: Mapping[int, int]) -> tuple["Runs", list[int]]:
+        """Look up each value. One that the table lacks becomes -1, and is listed if not below 0."""
+        found, inverse = np.unique(self.values, return_inverse=True)
+        values = np.array([table.get(value, -1) for value in found.tolist()], np.int32)
+        unknown = [value for value in found.tolist() if value >= 0 and value not in table]
+        return self.with_values(values[inverse]), unknown
+
+    def merged(self) -> "Runs":
+        """The same map, with neighbouring runs of one value joined."""
+        begins = self.starts % self.shape[1] == 0
+        begins[1:] |= self.values[1:] != self.values[:-1]
+        return Runs(self.shape, self.starts[begins], self.values[begins])
+
     def overlay(self, other: "Runs") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The pieces on which both maps are constant: this value, the other's, and the length."""
+        """Cut both maps into common pieces, and return each piece's two values and its length."""
         starts = np.concatenate([self.starts, other.starts])
         order = np.argsort(starts, kind="stable")
         lengths = np.diff(starts[order], append=np.int32(self.size))
@@ -67,6 +82,14 @@ def sum_by_pair(
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
     totals = np.add.reduceat(words & (1 << _WEIGHT_BITS) - 1, starts).astype(weights.dtype)
     return np.stack(np.divmod(codes[starts], base), axis=1).astype(np.int32), totals
+
+
+def resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Return a 2-D map at another shape, by nearest neighbour."""
+    for axis, (new, old) in enumerate(zip(shape, labels.shape)):
+        if new != old:
+            labels = labels.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+    return labels
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Labelled photos, as a data set returns them."""
 
 import colorsys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -12,8 +13,7 @@ from core.data.photo import Photo, as_photo, content_key
 from core.data.runs import Runs
 from core.errors import DataError
 from core.limits import MAX_CLASSES
-from core.runtime.context import remembered
-from core.runtime.digests import digest
+from core.runtime import HasDigest, digest, remembered
 
 Colour = tuple[int, int, int]
 Part = Literal["train", "val", "test"]
@@ -21,7 +21,7 @@ Truth = np.ndarray | Runs | Callable[[], np.ndarray | Runs]
 
 
 def default_colour(index: int) -> Colour:
-    """Colours that stay apart: hues step by the golden ratio, at three levels of brightness."""
+    """Return a colour for a class id. Hues step by the golden ratio, so near ids differ."""
     rgb = colorsys.hsv_to_rgb((0.58 + index * 0.618034) % 1, 0.7, (0.95, 0.7, 0.5)[index % 3])
     red, green, blue = (round(255 * channel) for channel in rgb)
     return red, green, blue
@@ -29,11 +29,33 @@ def default_colour(index: int) -> Colour:
 
 @attrs.frozen
 class Class:
-    """A concept. `id` is the user's own number, used only in output; code uses list positions."""
+    """A class of pixels. Masks in files hold its `id`; code uses its position in the list."""
 
     id: int
     name: str
     colour: Colour = attrs.Factory(lambda self: default_colour(self.id), takes_self=True)
+
+
+def class_faults(classes: Sequence[Class]) -> list[str]:
+    """Why these classes cannot be used. Ids are written to masks, and names become keys."""
+    ids, names = Counter(kind.id for kind in classes), Counter(kind.name for kind in classes)
+    return [
+        *(f"{uses} classes have the id {number}." for number, uses in ids.items() if uses > 1),
+        *(f"{uses} classes have the name '{name}'." for name, uses in names.items() if uses > 1),
+        *(
+            f"The class id {number} is outside 0 to 65535."
+            for number in ids
+            if not 0 <= number < 65536
+        ),
+    ]
+
+
+def id_table(classes: Sequence[Class]) -> np.ndarray:
+    """(K + 1,) each class's id, and last the highest unused id, which stands for no class."""
+    ids = [kind.id for kind in classes]
+    depth = 256 if max(ids) < 256 and len(ids) < 256 else 65536
+    unused = next(free for free in reversed(range(depth)) if free not in ids)
+    return np.array([*ids, unused], np.uint8 if depth == 256 else np.uint16)
 
 
 @attrs.frozen
@@ -51,7 +73,7 @@ class DataProblem:
 
 
 @attrs.frozen(eq=False)
-class Sample:
+class Sample(HasDigest):
     """A photo with its truth: an (H, W) map of positions in the class list, and -1 for void.
 
     The truth may be a function, as in `Photo`. A split keeps each `group` on one side and spreads
@@ -96,13 +118,15 @@ def _load_truth(sample: Sample) -> Runs:
 def _as_classes(classes: Sequence[Class | str]) -> tuple[Class, ...]:
     if len(classes) > MAX_CLASSES:
         raise DataError(f"{len(classes):,} classes are past the limit of {MAX_CLASSES:,}.")
-    return tuple(it if isinstance(it, Class) else Class(i, it) for i, it in enumerate(classes))
+    return tuple(
+        Class(k, name) if isinstance(name, str) else name for k, name in enumerate(classes)
+    )
 
 
 def _with_ids(samples: Sequence[Sample]) -> tuple[Sample, ...]:
     """Number the photos that were given no id."""
     items = list(samples)
-    unnamed = [index for index, it in enumerate(items) if it.photo.id == "photo"]
+    unnamed = [index for index, sample in enumerate(items) if sample.photo.id == "photo"]
     for index in unnamed if len(unnamed) > 1 else []:
         photo = attrs.evolve(items[index].photo, id=f"photo_{index}")
         items[index] = attrs.evolve(items[index], photo=photo)

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from core.data.tokens import Features
+from core.data.features import Features
 
 _FLOOR = 0.5  # of the median deviation, so that a column that hardly varies is not blown up
 

@@ -1,4 +1,4 @@
-"""Many runs side by side: what sweeps and studies both end in."""
+"""Many runs side by side: the result of a sweep or a study."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -11,25 +11,29 @@ import numpy as np
 
 from core.errors import ConfigError, ModelError, RegionwiseError
 from core.evaluation.evaluate import Evaluation
-from core.evaluation.tally import METRICS, Gain, Tally
-from core.runtime.archive import read_archive, write_archive
-from core.runtime.files import write_csv
-from core.runtime.state import Arrays, flatten, rebuild
+from core.evaluation.gain import Gain
+from core.evaluation.scores import MaskScores
+from core.evaluation.tally import MEASURES, Tally
+from core.io.archive import read_archive, write_archive
+from core.io.tables import write_csv
+from core.runtime import Arrays, flatten, rebuild
 
 STUDY_FILE = "study.regionwise"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 
 
 @attrs.frozen(eq=False)
 class Record:
     """One run: its scores, or the reason why it has none."""
 
-    keys: dict[str, str]  # dataset, the five components, and whatever else a sweep varied
+    keys: dict[str, str]  # the data set, the components, and whatever else a sweep varied
     seed: int
     tally: Tally | None = None
     reason: str = ""
     fit_seconds: float = 0.0
-    controls: dict[str, float] = attrs.field(factory=dict)  # region accuracy under each control
+    controls: dict[str, float] = attrs.Factory(dict)  # region accuracy under each control
+    miou_controls: dict[str, float] = attrs.Factory(dict)
+    measure: str = "region_accuracy"  # the run's leading measure
 
 
 @attrs.frozen(eq=False)
@@ -46,8 +50,8 @@ class Profile:
 
 
 @attrs.frozen(eq=False)
-class Cell:
-    """The finished runs that differ only in their seed."""
+class Combination:
+    """The finished runs that differ only in their seed. Its figures are means over them."""
 
     keys: dict[str, str]
     records: list[Record]
@@ -56,54 +60,55 @@ class Cell:
     def tallies(self) -> list[Tally]:
         return [record.tally for record in self.records if record.tally]
 
-    @cached_property
-    def gain(self) -> Gain:
-        """Its value is the mean over seeds, as every other figure of a cell is."""
-        return attrs.evolve(Gain.of(self.tallies), value=self.mean("refined") - self.mean("visual"))
+    def gain(self, measure: str = "region_accuracy") -> Gain:
+        return Gain.of(self.tallies, measure)
 
-    def mean(self, side: str, metric: str = "region_accuracy") -> float:
-        return float(np.mean([getattr(tally, side)[metric] for tally in self.tallies]))
+    def mean(self, side: str, measure: str = "region_accuracy") -> float:
+        return float(np.mean([getattr(tally, side)[measure] for tally in self.tallies]))
 
     def total(self, count: str) -> int:
         return sum(tally.total(count) for tally in self.tallies)
 
-    def control(self, name: str) -> float:
-        return float(np.mean([record.controls.get(name, np.nan) for record in self.records]))
+    def control(self, name: str, measure: str = "region_accuracy") -> float:
+        runs = [run.miou_controls if measure == "miou" else run.controls for run in self.records]
+        return float(np.mean([controls.get(name, np.nan) for controls in runs]))
 
 
 @attrs.frozen(eq=False)
 class Comparison:
     records: list[Record]
-    profiles: list[Profile] = attrs.field(factory=list)  # a study has them, a sweep none
+    profiles: list[Profile] = attrs.Factory(list)  # a study has them, a sweep none
     best: Evaluation | None = None  # the most accurate run, whose images can be looked at
 
     @classmethod
     def of(cls, results: Sequence["Result"], profiles: Sequence[Profile] = ()) -> "Comparison":
+        whole = cls([record for record, _ in results], list(profiles))
         evaluations = [evaluation for _, evaluation in results if evaluation]
-        best = max(evaluations, key=lambda it: it.refined["region_accuracy"], default=None)
-        return cls([record for record, _ in results], list(profiles), best)
+        best = max(evaluations, key=lambda run: run.refined[whole.measure], default=None)
+        return attrs.evolve(whole, best=best)
 
     @classmethod
     def combine(cls, folders: Sequence[Path]) -> "Comparison":
-        """The studies that were written to these folders, as one."""
+        """The studies in these folders, as one. Raises `ModelError` for a damaged file."""
         records, profiles = [], []
-        for path in (it / STUDY_FILE if it.is_dir() else it for it in folders):
+        for path in (place / STUDY_FILE if place.is_dir() else place for place in folders):
             content, arrays = read_archive(path, "study", _FORMAT_VERSION)
             try:
+                own = rebuild(content["profiles"], arrays, {"core"})
+                if content["format_version"] == 1:
+                    _upgrade_from_format_1(content["records"], arrays, own)
                 records += rebuild(content["records"], arrays, {"core"})
-                profiles += rebuild(content["profiles"], arrays, {"core"})
+                profiles += own
             except (LookupError, TypeError, AttributeError, ImportError, ModelError) as error:
                 raise ModelError(f"{path} is damaged ({error!r}).") from error
         names = [profile.name for profile in profiles]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise ConfigError(
-                f"Two of the studies are of '{twice[0]}': combine different data sets."
-            )
+            raise ConfigError(f"Two studies are of '{twice[0]}': combine different data sets.")
         return cls(records, profiles)
 
     def save(self, out: Path) -> None:
         arrays: Arrays = {}
-        content = {it: flatten(getattr(self, it), arrays) for it in ("records", "profiles")}
+        content = {key: flatten(getattr(self, key), arrays) for key in ("records", "profiles")}
         write_archive(out / STUDY_FILE, "study", _FORMAT_VERSION, content, arrays)
 
     @property
@@ -111,40 +116,67 @@ class Comparison:
         return [record for record in self.records if record.tally is None]
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def measure(self) -> str:
+        """mIoU, unless region accuracy leads in every run, or a run has no interval for mIoU."""
+        finished = [(run.measure, run.tally.overlaps) for run in self.records if run.tally]
+        wanted = any(measure == "miou" for measure, _ in finished)
+        return (
+            "miou"
+            if wanted and all(counts is not None for _, counts in finished)
+            else "region_accuracy"
+        )
+
+    @cached_property
+    def combinations(self) -> list[Combination]:
         grouped = defaultdict(list)
         for record in self.records:
             if record.tally:
                 grouped[tuple(record.keys.items())].append(record)
-        return [Cell(dict(keys), records) for keys, records in grouped.items()]
+        return [Combination(dict(keys), records) for keys, records in grouped.items()]
 
     def values(self, key: str) -> list[str]:
         """The distinct values of a key among the finished runs, in order of appearance."""
-        return list(dict.fromkeys(cell.keys.get(key, "") for cell in self.cells))
+        return list(dict.fromkeys(runs.keys.get(key, "") for runs in self.combinations))
 
-    def select(self, **keys: str) -> list[Cell]:
-        return [cell for cell in self.cells if keys.items() <= cell.keys.items()]
+    def select(self, **keys: str) -> list[Combination]:
+        return [runs for runs in self.combinations if keys.items() <= runs.keys.items()]
 
     def write_summary(self, out: Path) -> None:
         rows = [_summary_row(record) for record in self.records]
         header = list(dict.fromkeys(column for row in rows for column in row))
-        write_csv(out / "summary.csv", header, ([row.get(it, "") for it in header] for row in rows))
+        write_csv(out / "summary.csv", header, ([row.get(k, "") for k in header] for row in rows))
 
 
 Result = tuple[Record, Evaluation | None]
 
 
 def attempt(
-    keys: dict[str, str], seed: int, run: Callable[[], tuple[Evaluation, dict[str, float]]]
+    keys: dict[str, str], seed: int, run: Callable[[], tuple[Evaluation, dict[str, Evaluation]]]
 ) -> Result:
-    """Run one job of a sweep or one cell of a study. Its failure is a record like any other."""
+    """Do one run of a sweep or a study, with its controls. A failure becomes a record too."""
     try:
         evaluation, controls = run()
     except Exception as error:
         reason = str(error) if isinstance(error, RegionwiseError) else repr(error)
         return Record(keys, seed, reason=reason), None
-    seconds = evaluation.labeller.part.fit_seconds
-    return Record(keys, seed, evaluation.tally, "", seconds, controls), evaluation
+    regions, mious = (
+        {name: control.refined[measure] for name, control in controls.items()}
+        for measure in ("region_accuracy", "miou")
+    )
+    seconds, measure = evaluation.model.refiner.fit_seconds, evaluation.recipe.measure
+    return Record(keys, seed, evaluation.tally, "", seconds, regions, mious, measure), evaluation
+
+
+def _upgrade_from_format_1(records: list[Any], arrays: Arrays, profiles: list[Profile]) -> None:
+    """Format 1 has no groups, and no pixel counts along boundaries or for single images."""
+    for record in (record["fields"] for record in records if record["fields"]["tally"]):
+        fields = record["tally"]["fields"]
+        confusions = arrays[fields.pop("pixel_confusion")["array"]]
+        masks = [MaskScores(side, np.zeros((2, len(side)))) for side in confusions]
+        dataset = dict(record["keys"]["dict"])["dataset"]
+        fields["classes"] = next(profile.classes for profile in profiles if profile.name == dataset)
+        fields["groups"], fields["overlaps"] = fields["images"], None
+        fields["masks"] = flatten(masks, arrays)
 
 
 def _summary_row(record: Record) -> dict[str, Any]:
@@ -154,19 +186,18 @@ def _summary_row(record: Record) -> dict[str, Any]:
         "seed": record.seed,
         "status": "ok" if tally else "failed",
     }
-    for metric in METRICS:
+    for measure in dict.fromkeys([record.measure, *MEASURES]):
         for side in ("visual", "refined"):
-            row[f"{side}_{metric}"] = getattr(tally, side)[metric] if tally else ""
+            row[f"{side}_{measure}"] = getattr(tally, side)[measure] if tally else ""
     if tally:
-        gain = Gain.of([tally])
-        row |= {
-            "gain": gain.value,
-            "gain_low": gain.low,
-            "gain_high": gain.high,
-            "verdict": gain.verdict,
-        }
+        gains = {"gain": Gain.of([tally])}
+        gains |= {"miou_gain": Gain.of([tally], "miou")} if tally.overlaps is not None else {}
+        for name, gain in gains.items():
+            row |= {name: gain.value, f"{name}_low": gain.low, f"{name}_high": gain.high}
+            row |= {"verdict": gain.verdict} if gain.measure == record.measure else {}
         row |= {count: tally.total(count) for count in ("fixed", "broken")}
         row |= {f"{name}_region_accuracy": value for name, value in record.controls.items()}
+        row |= {f"{name}_miou": value for name, value in record.miou_controls.items()}
         row |= {"fit_seconds": record.fit_seconds, "refine_seconds": tally.seconds}
-        row |= tally.optimality or {}
+        row |= (tally.optimality or {}) | {f"iou_{k}": v for k, v in tally.refined["iou"].items()}
     return row | {"reason": record.reason}

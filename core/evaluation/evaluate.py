@@ -1,74 +1,91 @@
-"""Fitting a pipeline on one split and scoring it on the test images."""
+"""Evaluation: training a model on one split, and then scoring its masks of the test images."""
 
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
 
 from core.components.interfaces import Dataset
-from core.data.samples import Class, Sample, Samples
-from core.data.scene import LabelledScene
-from core.evaluation.tally import Gain, Tally
+from core.data import Class, LabelledScene, Sample, Samples
+from core.evaluation.gain import Gain
+from core.evaluation.tally import Tally, tally_of
 from core.inference.statistics import ContextStatistics
 from core.pipeline.checks import Checked, check
-from core.pipeline.fitting import fit
+from core.pipeline.model import Model
 from core.pipeline.pipeline import Pipeline
 from core.pipeline.recipe import Recipe
 from core.pipeline.splits import Protocol, Split, make_split
-from core.pipeline.stages import Labeller, Outcome, Overlap, Relating
-from core.runtime.context import cached, stage
-from core.runtime.workers import distributed_map
+from core.pipeline.training import train
+from core.pipeline.training_set import region_truth
+from core.runtime import cached, stage
 
 
 @attrs.frozen(eq=False)
 class Evaluation:
-    """A fitted pipeline's scores on a test set. `labeller.label` redoes any image in full."""
+    """A model's scores on a test set. `model.predict(photo)` gives any photo's result in full."""
 
     dataset: str
-    notes: list[str]
+    data_notes: Sequence[str]  # how the data set was read
+    remarks: list[str]  # what the components decided, and anything amiss with the test
     recipe: Recipe
     split: Split
-    labeller: Labeller
+    model: Model
     tally: Tally
+
+    @classmethod
+    def of(cls, model: Model, recipe: Recipe, samples: Samples, split: Split) -> "Evaluation":
+        groups = [sample.group or sample.photo.id for sample in split.test]
+        with stage("test"):
+            tally = tally_of(model, split.test, groups, [kind.name for kind in split.classes])
+        return cls(samples.name, samples.notes, model.notes, recipe, split, model, tally)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.data_notes, *self.remarks]
 
     @property
     def classes(self) -> tuple[Class, ...]:
         return self.split.classes
 
     @property
-    def visual(self) -> dict[str, float]:
+    def visual(self) -> dict[str, Any]:
         return self.tally.visual
 
     @property
-    def refined(self) -> dict[str, float]:
+    def refined(self) -> dict[str, Any]:
         return self.tally.refined
 
     @cached_property
     def gain(self) -> Gain:
-        return Gain.of([self.tally])
+        """In the run's leading measure."""
+        return Gain.of([self.tally], self.recipe.measure)
 
-    @property
-    def statistics(self) -> ContextStatistics:
-        """What the first training set says about the classes' arrangement."""
-        return context_statistics(self.labeller.relating, self.split.context, len(self.classes))
+    def region_truth(self, sample: Sample) -> np.ndarray:
+        """(N,) the true class of each of a sample's regions, and -1 where it is unknown."""
+        return region_truth(self.model.segmenter.segment(sample.photo), sample).labels
+
+    def statistics(self, samples: list[Sample]) -> ContextStatistics:
+        """How the classes lie towards each other in the truth of these samples."""
+        return _statistics(self.model.segmenter, self.model.relations, samples, len(self.classes))
 
     @property
     def metrics(self) -> dict[str, Any]:
-        tally, gain = self.tally, self.gain
-        return {
-            "visual": self.visual,
-            "refined": self.refined,
-            "gain": gain.value,
-            "gain_interval": [gain.low, gain.high],
-            "verdict": gain.verdict,
+        """The figures of metrics.json."""
+        tally, metrics = self.tally, {"visual": self.visual, "refined": self.refined}
+        gains = {"gain": Gain.of([tally]), "miou_gain": Gain.of([tally], "miou")}
+        changes = {term: dict(zip(("fixed", "broken"), n)) for term, n in tally.drivers.items()}
+        return metrics | {
+            **{name: gain.value for name, gain in gains.items()},
+            **{f"{name}_interval": [gain.low, gain.high] for name, gain in gains.items()},
+            "measure": self.gain.measure,
+            "verdict": self.gain.verdict,
             "fixed": tally.total("fixed"),
             "broken": tally.total("broken"),
-            "changes_by_term": {
-                it: dict(zip(("fixed", "broken"), n)) for it, n in tally.drivers.items()
-            },
+            "changes_by_term": changes,
             "optimality": tally.optimality,
-            "images": {it: len(getattr(self.split, it)) for it in ("context", "tuning", "test")},
+            "images": {key: len(getattr(self.split, key)) for key in ("context", "tuning", "test")},
             "regions_per_image": float(tally.count("regions").mean()),
             "unknown_share": tally.unknown_share,
             "best_pixel_accuracy": tally.best_pixel_accuracy,
@@ -83,67 +100,21 @@ def evaluate(
     split: Protocol = "paper",
     train_images: int | None = None,
 ) -> Evaluation:
-    """Fit the pipeline's components on a split's training sets and score them on its test set."""
+    """Train the pipeline's components afresh on a split, and score them on its test images.
+
+    `evaluate_model` scores a fitted pipeline as it is. Raises `DataError` if `check` finds errors.
+    """
     with pipeline.session():
         samples, recipe = check(dataset).require_usable(), pipeline.recipe
-        parts = make_split(samples, split, recipe.seed, train_images=train_images)
-        return evaluate_split(recipe, samples, parts)
-
-
-def evaluate_split(recipe: Recipe, samples: Samples, split: Split, **controls: bool) -> Evaluation:
-    labeller = fit(recipe, split, **controls)
-    with stage("test"):
-        tally = _tally(labeller, split.test)
-    return Evaluation(
-        samples.name, [*samples.notes, *labeller.notes], recipe, split, labeller, tally
-    )
+        divided = make_split(samples, split, recipe.seed, train_images)
+        return Evaluation.of(train(recipe, divided), recipe, samples, divided)
 
 
 @cached
-def context_statistics(
-    relating: Relating, samples: list[Sample], class_count: int
-) -> ContextStatistics:
+def _statistics(segmenter: Any, relations: Any, samples: list[Sample], count: int) -> Any:
     def scene(sample: Sample) -> LabelledScene:
-        truth, unread = relating.segmenting.overlap(sample).truth, np.empty(0)
-        regions = partial(relating.segmenting.regions, sample.photo)
-        return LabelledScene(
-            regions, unread, unread, relating.relations(sample.photo), truth, class_count
-        )
+        regions, unread = segmenter.segment(sample.photo), np.empty(0)
+        truth = region_truth(regions, sample).labels
+        return LabelledScene(regions, unread, unread, relations.relate(regions), truth, count)
 
     return ContextStatistics.learn(map(scene, samples))
-
-
-def tested(labeller: Labeller, sample: Sample) -> tuple[Overlap, Outcome]:
-    return labeller.segmenting.overlap(sample), labeller.outcome(sample.photo)
-
-
-@cached
-def _tally(labeller: Labeller, samples: list[Sample]) -> Tally:
-    count = len(labeller.classes)
-    regions, pixels = np.zeros((2, 2, count, count + 1), np.int64)
-    counts, gaps, reachable, seconds = [], [], 0, 0.0
-    drivers: dict[str, list[int]] = {}
-    for overlap, outcome in distributed_map(partial(tested, labeller), samples, "labelling"):
-        truth, (region, label) = overlap.truth, overlap.pairs.T
-        known = truth >= 0
-        for side, labels in enumerate((outcome.visual, outcome.refined)):
-            np.add.at(regions[side], (truth[known], labels[known]), 1)
-            predicted = np.where(region < 0, count, labels[region])
-            np.add.at(pixels[side], (label, predicted), overlap.pixels.astype(np.int64))
-        was, now = outcome.visual == truth, outcome.refined == truth
-        fixed, broken = now & ~was, was & ~now
-        counts.append([len(truth), *map(np.count_nonzero, (known, was, now, fixed, broken))])
-        for index, term in enumerate(outcome.terms):
-            for side, changed in enumerate((fixed, broken)):
-                drivers.setdefault(term, [0, 0])[side] += int(
-                    (outcome.driver[changed] == index).sum()
-                )
-        best = np.zeros(len(truth) + 1, overlap.pixels.dtype)
-        np.maximum.at(best, region, overlap.pixels)
-        reachable += int(best[:-1].sum())
-        gaps.append(np.nan if outcome.gap is None else outcome.gap)
-        seconds += outcome.seconds
-    images = [sample.photo.id for sample in samples]
-    return Tally(
-        images, np.array(counts), regions, pixels, reachable, np.array(gaps), drivers, seconds
-    )

@@ -1,101 +1,114 @@
 """The paper's comparative study: features x classifiers x refiners, over repeated splits."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import attrs
 
 from core.components import registry
-from core.components.interfaces import Dataset
-from core.data.samples import Samples
+from core.components.guarded import Guarded
+from core.components.interfaces import Dataset, Requirements
+from core.components.stored import Stored
+from core.data import Regions, Relations, Samples
 from core.errors import ConfigError, PluginError, RegionwiseError
 from core.evaluation.comparison import Comparison, Profile, Result, attempt
-from core.evaluation.evaluate import Evaluation, context_statistics, evaluate_split
+from core.evaluation.evaluate import Evaluation
 from core.pipeline.checks import Checked, check
-from core.pipeline.fitting import describe
-from core.pipeline.recipe import Recipe, choose, name_of
+from core.pipeline.recipe import NAME, Preset, Recipe, choose, name_of, read_preset
 from core.pipeline.splits import Protocol, Split, make_split
-from core.runtime.context import inside_runtime, session, stage
-from core.runtime.workers import distributed_map
+from core.pipeline.training import prepare, train
+from core.runtime import distributed_map, in_session, stage
 
-PAPER_FEATURES = ("mpeg7", "sift")
-PAPER_CLASSIFIERS = ("svm", "rf", "logitboost")
+AXES = ("features", "classifier", "refiner")
+_CONTROL = read_preset("paper")["study"]["control"]  # the refiner that changes no label
 
 
 def study(
     dataset: Dataset | Checked,
     *,
-    features: Sequence[Any] = PAPER_FEATURES,
-    classifiers: Sequence[Any] = PAPER_CLASSIFIERS,
+    features: Sequence[Any] | None = None,
+    classifiers: Sequence[Any] | None = None,
     refiners: Sequence[Any] | None = None,
     repeats: int = 1,
     seed: int = 0,
     split: Protocol = "paper",
     train_images: int | None = None,
     controls: bool = True,
-    preset: str | Mapping[str, Any] = "paper",
+    preset: Preset = "paper",
     **shared: Any,
 ) -> Comparison:
-    """Compare every combination, by default with every installed refiner.
+    """Compare every combination of features, classifier and refiner. The preset has the defaults.
 
-    `shared` holds what all cells have in common: `segmenter`, `relations`, `mirror` and `refit`.
-    `controls` repeats each cell without directions, with half the context data, and with no
-    context but a classifier that is trained on both training sets.
+    `shared` holds any other choices of a `Pipeline`. `controls` repeats each run without
+    directions, with half the context data, and with only a classifier that is trained on both
+    training sets. A run that fails is a record with its reason. Raises `ConfigError` for an unknown
+    name or parameter, and `DataError` if `check` finds errors.
     """
-    choices = [
-        shared | {"features": it, "classifier": classifier, "refiner": refiner}
-        for it, classifier, refiner in itertools.product(
-            features, classifiers, refiners or all_refiners()
-        )
-    ]
-    if repeats < 1 or not choices:
-        raise ConfigError("A study needs at least one repeat, feature set and classifier.")
-    for choice in choices:
-        with suppress(PluginError):  # a broken plugin fails only its own cells
-            Recipe.choose(preset, seed, **choice)
-
+    given = zip(AXES, (features, classifiers, refiners))
+    axes = [listed or usual_names(group, preset) for group, listed in given]
+    combinations = [shared | dict(zip(AXES, chosen)) for chosen in itertools.product(*axes)]
+    if repeats < 1 or not combinations:
+        raise ConfigError("A study needs at least one repeat and one refiner.")
+    for choices in combinations:
+        with suppress(PluginError):  # a broken plugin fails only its own runs
+            Recipe.choose(preset, seed, **choices)
     names = [
-        {it: _label(it, choice, choices, preset) for it in registry.STAGES} for choice in choices
+        {group: _label(group, choices, combinations, preset) for group in registry.STAGES}
+        for choices in combinations
     ]
+    # Neighbouring runs wait for the same classifier, so deal them out refiner by refiner.
+    order = sorted(range(len(combinations)), key=lambda index: index % len(axes[2]))
 
-    with nullcontext() if inside_runtime() else session():
+    with in_session():
         samples = check(dataset).require_usable()
         results: list[Result] = []
         for repeat in range(seed, seed + repeats):
-            parts = make_split(samples, split, repeat, train_images=train_images)
-            cells = [
-                _Cell(preset, choice, repeat, samples, parts, controls, name)
-                for choice, name in zip(choices, names)
+            divided = make_split(samples, split, repeat, train_images)
+            runs = [
+                _Run(preset, choices, repeat, samples, divided, controls, name)
+                for choices, name in zip(combinations, names)
             ]
-            for cell in cells[:: len(cells) // len(features)]:
-                cell.prepare()
-            with stage("cells"):
-                # Neighbouring cells wait for one classifier, so deal them out refiner by refiner.
-                stride = len(cells) // (len(features) * len(classifiers))
-                order = sorted(range(len(cells)), key=lambda index: index % stride)
-                done = distributed_map(_Cell.run, [cells[index] for index in order], "cells")
+            for run in runs[:: len(runs) // len(axes[0])]:
+                run.prepare()
+            with stage("runs"):
+                done = distributed_map(_Run.run, [runs[index] for index in order], "runs")
                 results += [result for _, result in sorted(zip(order, done))]
         evaluations = [evaluation for _, evaluation in results if evaluation]
-        return Comparison.of(results, [_profile(it) for it in evaluations[:1]])
+        return Comparison.of(results, list(map(_profile, evaluations[:1])))
 
 
-def all_refiners() -> list[str]:
-    return [name for name in registry.names("refiner") if name != "none"]
+def usual_names(group: str, preset: Preset) -> list[str]:
+    """The components that a preset's `study` lists for an axis, or else the preset's own."""
+    listed = read_preset(preset).get("study", {}).get(group, [name_of(group, None, preset)])
+    return (
+        [name for name in registry.names(group) if name != _CONTROL] if listed == "all" else listed
+    )
 
 
-def _label(group: str, cell: dict[str, Any], cells: list[dict[str, Any]], preset: Any) -> str:
+def _label(group: str, own: dict[str, Any], combinations: list[dict[str, Any]], preset: Any) -> str:
     """A component's name, numbered if the study holds several of that name."""
-    choices = list({id(it.get(group)): it.get(group) for it in cells}.values())
-    name = name_of(group, cell.get(group), preset)
-    namesakes = [id(it) for it in choices if name_of(group, it, preset) == name]
-    return f"{name} #{namesakes.index(id(cell.get(group))) + 1}" if len(namesakes) > 1 else name
+    distinct = {id(choices.get(group)): choices.get(group) for choices in combinations}
+    name = name_of(group, own.get(group), preset)
+    namesakes = [key for key, choice in distinct.items() if name_of(group, choice, preset) == name]
+    return f"{name} #{namesakes.index(id(own.get(group))) + 1}" if len(namesakes) > 1 else name
+
+
+@attrs.frozen
+class _WithoutDirections:
+    """A relation model's edges, each with one relation of degree 1."""
+
+    model: Guarded
+    requirements = Requirements(worth_storing=False)
+
+    def relate(self, regions: Regions) -> Relations:
+        return self.model.relate(regions).without_directions
 
 
 @attrs.frozen(eq=False)
-class _Cell:
-    preset: str | Mapping[str, Any]
+class _Run:
+    preset: Preset
     choices: dict[str, Any]
     seed: int
     samples: Samples
@@ -104,38 +117,37 @@ class _Cell:
     names: dict[str, str]
 
     def prepare(self) -> None:
-        """Run the per-image stages on all cores, before the cells are given one core each."""
-        with suppress(RegionwiseError):  # each cell that it concerns reports it
-            choices = self.choices | {"refiner": "none"}
-            describe(Recipe.choose(self.preset, self.seed, **choices), self.split)
+        """Do the work on each photo on all cores, before the runs are given one core each."""
+        with suppress(RegionwiseError):  # each run that it concerns reports it
+            choices = self.choices | {"refiner": {NAME: _CONTROL}}
+            prepare(Recipe.choose(self.preset, self.seed, **choices), self.split)
 
     def run(self) -> Result:
-        return attempt({"dataset": self.samples.name} | self.names, self.seed, self._evaluate)
+        return attempt({"dataset": self.samples.name} | self.names, self.seed, self._with_controls)
 
-    def _evaluate(self) -> tuple[Evaluation, dict[str, float]]:
+    def _with_controls(self) -> tuple[Evaluation, dict[str, Evaluation]]:
         recipe = Recipe.choose(self.preset, self.seed, **self.choices)
-        evaluation = evaluate_split(recipe, self.samples, self.split)
+        evaluation = self._evaluate(recipe)
         if not self.controls:
             return evaluation, {}
-        no_context = attrs.evolve(recipe, refiner=choose("refiner", "none"), refit=True)
-        runs = {
-            "no_directions": evaluate_split(recipe, self.samples, self.split, directions=False),
-            "half_context": evaluate_split(recipe, self.samples, self.split, half=True),
-            "both_sets": evaluate_split(no_context, self.samples, self.split),
+        undirected = _WithoutDirections(evaluation.model.relations)
+        relations = Stored("relations", recipe.relations.name, undirected)
+        no_context = attrs.evolve(recipe, refiner=choose("refiner", _CONTROL), refit=True)
+        return evaluation, {
+            "no_directions": self._evaluate(attrs.evolve(recipe, relations=relations)),
+            "half_context": self._evaluate(recipe, half_context=True),
+            "both_sets": self._evaluate(no_context),
         }
-        return evaluation, {name: run.refined["region_accuracy"] for name, run in runs.items()}
+
+    def _evaluate(self, recipe: Recipe, half_context: bool = False) -> Evaluation:
+        model = train(recipe, self.split, half_context=half_context)
+        return Evaluation.of(model, recipe, self.samples, self.split)
 
 
 def _profile(evaluation: Evaluation) -> Profile:
     """Section VI takes these statistics over all images. No refiner sees them."""
     split = evaluation.split
-    whole = context_statistics(evaluation.labeller.relating, split.samples, len(split.classes))
-    return Profile(
-        evaluation.dataset,
-        evaluation.notes,
-        [it.name for it in split.classes],
-        [len(split.context), len(split.tuning), len(split.test)],
-        whole.frequency,
-        whole.cooccurrence,
-        whole.spatial_context_factor,
-    )
+    whole = evaluation.statistics(split.samples)
+    sizes = [len(split.context), len(split.tuning), len(split.test)]
+    figures = whole.frequency, whole.cooccurrence, whole.spatial_context_factor
+    return Profile(evaluation.dataset, evaluation.notes, evaluation.tally.classes, sizes, *figures)

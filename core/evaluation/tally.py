@@ -1,27 +1,40 @@
-"""The counts that score a run, and every figure that follows from them."""
+"""The counts that score a model with and without context, and the figures that follow from them."""
 
-from collections.abc import Sequence
+import operator
+from collections import defaultdict
+from functools import cached_property, partial
 from typing import Any
 
 import attrs
 import numpy as np
 
-METRICS = ("region_accuracy", "pixel_accuracy", "class_accuracy", "miou")
-COUNTS = ("regions", "known", "visual", "refined", "fixed", "broken")
+from core.data import Sample
+from core.evaluation.outcome import Outcome, outcome
+from core.evaluation.scores import MaskScores, accuracy, intersection_and_union
+from core.pipeline.model import Model
+from core.pipeline.training_set import RegionTruth, region_truth
+from core.runtime import cached, distributed_map
 
-_RESAMPLES = 2_000
-_FEWEST_IMAGES = 5  # below this a bootstrap interval is no evidence
+MEASURES = {
+    "miou": "mIoU",
+    "boundary_iou": "boundary IoU",
+    "pixel_accuracy": "pixel accuracy",
+    "class_accuracy": "class accuracy",
+    "region_accuracy": "region accuracy",
+}
+COUNTS = ("regions", "known", "visual", "refined", "fixed", "broken")
 
 
 @attrs.frozen(eq=False)
 class Tally:
-    """Confusion matrices are (2, K, K + 1): visual and refined, truth, and prediction or none."""
-
     images: list[str]
+    groups: list[str]  # each image's; those of one group are not independent
+    classes: list[str]
+    masks: list[MaskScores]  # visual and refined
+    overlaps: np.ndarray | None  # (I, 2, 2, K) by image and side, intersections and unions
     counts: np.ndarray  # (I, 6) regions of each image, in the order of COUNTS
-    region_confusion: np.ndarray
-    pixel_confusion: np.ndarray
-    reachable_pixels: int  # labelled correctly if each region got its best class
+    region_confusion: np.ndarray  # (2, K, K + 1) visual and refined, by truth and by label
+    reachable_pixels: int  # labelled correctly if each region got its commonest class
     gaps: np.ndarray  # (I,) see Labelling.gap; NaN where the refiner gives no bound
     drivers: dict[str, list[int]]  # labels fixed and broken, by the term that most favoured them
     seconds: float  # in the refiner, summed over images
@@ -32,13 +45,24 @@ class Tally:
     def total(self, name: str) -> int:
         return int(self.count(name).sum())
 
-    @property
-    def visual(self) -> dict[str, float]:
-        return _metrics(self.region_confusion[0], self.pixel_confusion[0])
+    def ratios(self, measure: str) -> np.ndarray:
+        """(I, 2, 2, C) by image and side, the numerators and denominators behind a measure."""
+        if measure == "miou" and self.overlaps is not None:
+            return self.overlaps
+        sides = [[self.count(side), self.count("known")] for side in ("visual", "refined")]
+        return np.transpose(sides, (2, 0, 1))[..., None]
 
-    @property
-    def refined(self) -> dict[str, float]:
-        return _metrics(self.region_confusion[1], self.pixel_confusion[1])
+    @cached_property
+    def visual(self) -> dict[str, Any]:
+        return self._metrics(0)
+
+    @cached_property
+    def refined(self) -> dict[str, Any]:
+        return self._metrics(1)
+
+    def _metrics(self, side: int) -> dict[str, Any]:
+        regions = {"region_accuracy": accuracy(self.region_confusion[side])}
+        return regions | self.masks[side].metrics(self.classes)
 
     @property
     def unknown_share(self) -> float:
@@ -46,78 +70,51 @@ class Tally:
 
     @property
     def best_pixel_accuracy(self) -> float:
-        return self.reachable_pixels / max(1, int(self.pixel_confusion[0].sum()))
+        return self.reachable_pixels / max(1, int(self.masks[0].confusion.sum()))
 
     @property
     def optimality(self) -> dict[str, Any] | None:
         """How many images were proven optimal, if the refiner gives bounds."""
         if np.isnan(self.gaps).all():
             return None
-        proven = int((self.gaps == 0).sum())
-        return {
-            "proven": proven,
-            "images": len(self.gaps),
-            "largest_gap": float(np.nanmax(self.gaps)),
-        }
+        proven, largest = int((self.gaps == 0).sum()), float(np.nanmax(self.gaps))
+        return {"proven": proven, "images": len(self.gaps), "largest_gap": largest}
 
 
-def _metrics(regions: np.ndarray, pixels: np.ndarray) -> dict[str, float]:
-    scores = (_accuracy(regions), _accuracy(pixels), _mean(recalls(pixels)), _mean(ious(pixels)))
-    return dict(zip(METRICS, scores))
+def tested(model: Model, sample: Sample) -> tuple[RegionTruth, Outcome]:
+    return region_truth(model.segmenter.segment(sample.photo), sample), outcome(model, sample.photo)
 
 
-def _accuracy(confusion: np.ndarray) -> float:
-    return float(confusion.trace() / max(1, confusion.sum()))
+def _scored(model: Model, count: int, sample: Sample) -> tuple[RegionTruth, Outcome, list[Any]]:
+    truth, result = tested(model, sample)
+    masks = result.visual_mask, result.mask
+    return truth, result, [MaskScores.of(sample.truth_runs, mask, count) for mask in masks]
 
 
-def _mean(values: np.ndarray) -> float:
-    return 0.0 if np.isnan(values).all() else float(np.nanmean(values))
-
-
-def recalls(confusion: np.ndarray) -> np.ndarray:
-    """(K,) NaN for a class that is not in the truth."""
-    with np.errstate(invalid="ignore"):
-        return confusion.diagonal() / confusion.sum(axis=1)
-
-
-def ious(confusion: np.ndarray) -> np.ndarray:
-    """(K,) NaN for a class that is in neither truth nor prediction."""
-    hits = confusion.diagonal()
-    with np.errstate(invalid="ignore"):
-        return hits / (confusion.sum(axis=1) + confusion.sum(axis=0)[:-1] - hits)
-
-
-@attrs.frozen
-class Gain:
-    """The change in region accuracy, with its 95% paired bootstrap interval over images."""
-
-    value: float
-    low: float
-    high: float
-    images: int
-
-    @classmethod
-    def of(cls, tallies: Sequence[Tally]) -> "Gain":
-        """An image that several splits tested is resampled as one, since its results are alike."""
-        _, image = np.unique([name for it in tallies for name in it.images], return_inverse=True)
-        known, fixed, broken = (
-            np.bincount(image, np.concatenate([it.count(name) for it in tallies]))
-            for name in ("known", "fixed", "broken")
-        )
-        change, rng = fixed - broken, np.random.default_rng(0)
-        gains = []
-        for _ in range(_RESAMPLES // 100):
-            picks = rng.integers(len(known), size=(100, len(known)))
-            gains.append(change[picks].sum(axis=1) / np.maximum(known[picks].sum(axis=1), 1))
-        low, high = np.percentile(gains, [2.5, 97.5])
-        return cls(float(change.sum() / max(known.sum(), 1)), float(low), float(high), len(known))
-
-    @property
-    def verdict(self) -> str:
-        if self.images < _FEWEST_IMAGES or self.low <= 0 <= self.high:
-            return "no evidence"
-        return "helps" if self.low > 0 else "hurts"
-
-    @property
-    def interval(self) -> str:
-        return f"{100 * self.low:+.2f} to {100 * self.high:+.2f}"
+@cached
+def tally_of(model: Model, samples: list[Sample], groups: list[str], classes: list[str]) -> Tally:
+    """`classes` begins with the model's, and goes on with any that only the truth has."""
+    regions = np.zeros((2, len(classes), len(classes) + 1), np.int64)
+    overlaps, counts, gaps, masks, reachable, seconds = [], [], [], list[MaskScores](), 0, 0.0
+    drivers: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
+    score = partial(_scored, model, len(classes))
+    for region_truths, result, scores in distributed_map(score, samples, "labelling"):
+        truth, known = region_truths.labels, region_truths.labels >= 0
+        for side, labels in enumerate((result.visual, result.refined)):
+            np.add.at(regions[side], (truth[known], labels[known]), 1)
+        was, now = result.visual == truth, result.refined == truth
+        fixed, broken = now & ~was, was & ~now
+        counts.append([len(truth), *map(np.count_nonzero, (known, was, now, fixed, broken))])
+        for index, term in enumerate(result.terms):
+            drivers[term] += [(result.driver[which] == index).sum() for which in (fixed, broken)]
+        masks = list(map(operator.add, masks, scores)) if masks else scores
+        overlaps.append([intersection_and_union(side.confusion) for side in scores])
+        gaps.append(np.nan if result.gap is None else result.gap)
+        reachable, seconds = reachable + region_truths.reachable_pixels, seconds + result.seconds
+    return Tally(
+        [sample.photo.id for sample in samples],
+        *(groups, classes, masks, np.array(overlaps), np.array(counts), regions, reachable),
+        np.array(gaps),
+        {term: changes.tolist() for term, changes in drivers.items()},
+        seconds,
+    )

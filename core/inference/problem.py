@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from core.data.scene import Labelling
+from core.data import Labelling
 from core.errors import DataError
 from core.limits import MAX_PAIRED_REGIONS, MAX_TABLE_ENTRIES
 from core.runtime.kernels import kernel

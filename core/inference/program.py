@@ -1,6 +1,8 @@
 """A pairwise problem as an integer program, for python-mip and Pyomo."""
 
 import logging
+import os
+import signal
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -87,7 +89,12 @@ def _with_mip(program: Program, solver: str, nodes: int) -> tuple[list[Any] | No
     for constraint in program.constraints(x, mip.xsum):
         model.add_constr(constraint)
     status = model.optimize(max_nodes=nodes)
-    values = [it.x for it in x[: program.binaries]] if model.num_solutions else None
+    if status == mip.OptimizationStatus.NO_SOLUTION_FOUND and model.objective_bound is None:
+        # During its first LP, CBC catches Ctrl-C itself and returns like this. Pass it on.
+        if os.name == "posix":
+            os.kill(os.getpid(), signal.SIGINT)
+        raise KeyboardInterrupt
+    values = [variable.x for variable in x[: program.binaries]] if model.num_solutions else None
     if values and status == mip.OptimizationStatus.OPTIMAL:
         return values, -np.inf
     return values, model.objective_bound if values else np.inf

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import attrs
 import numpy as np
 
-from core.data.scene import LabelledScene
+from core.data import LabelledScene
 from core.errors import DataError
 from core.runtime.kernels import kernel
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from core.data.scene import LabelledScene
-from core.runtime.workers import parallel_map
+from core.data import LabelledScene
+from core.runtime import parallel_map
 
 _TABLE_BUDGET = 100_000_000  # pairs x classes x classes, summed over the scenes used
 

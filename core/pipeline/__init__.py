@@ -1,1 +1,1 @@
-"""Components put together: splits, cached stages, fitting, prediction and the model file."""
+"""The model, its training, and the checks and splits of its data."""

@@ -2,34 +2,31 @@
 
 import attrs
 
-from core.data.photo import Photo
-from core.data.samples import DataProblem
+from core.components.guarded import Guarded
+from core.data import DataProblem, Photo
 from core.errors import RegionwiseError
 from core.pipeline.checks import Checked
-from core.pipeline.recipe import Recipe, require_attachments
-from core.pipeline.stages import Describing, Segmenting
-from core.runtime.workers import parallel_map
+from core.pipeline.model import require_attachments
+from core.runtime import parallel_map
 
 
-def check_attachments(checked: Checked, recipe: Recipe) -> Checked:
-    photos, segmenting = [it.photo for it in checked.samples], Segmenting(recipe.segmenter)
-    scored = [photo for photo in photos if "scores" in photo.attachments]
+def check_attachments(checked: Checked, segmenter: Guarded, features: Guarded) -> Checked:
+    photos = [sample.photo for sample in checked.samples]
+    attached = {name for photo in photos for name in photo.attachments}
+    describe = features.requirements.needs_attachment in attached
 
     def problem(photo: Photo) -> DataProblem | None:
         try:
-            require_attachments([recipe.segmenter, *[recipe.features] * bool(scored)], [photo])
-            segmenting.regions(photo)
-            if scored:  # fitted to this file alone, so that one bad file hides no other
-                features = recipe.features.fitted([photo], checked.samples.classes)
-                Describing(segmenting, features).features(photo)
+            require_attachments([segmenter, features] if describe else [segmenter], [photo])
+            regions = segmenter.segment(photo)
+            if describe:  # fitted to this photo alone, so that one bad file hides no other
+                features.fitted([photo], checked.samples.classes, [regions]).extract(photo, regions)
         except RegionwiseError as error:
             return DataProblem("error", "unusable attachment", photo.name, str(error), "")
         return None
 
-    found = [it for it in parallel_map(problem, photos, "checking attachments") if it]
-    if not any(photo.attachments for photo in photos):
-        remedy = "Name each file after its photo."
-        found = [
-            DataProblem("error", "no attachments", "", "No attachment matches a photo.", remedy)
-        ]
+    message, remedy = "No attachment matches a photo.", "Name each file after its photo."
+    found = [DataProblem("error", "no attachments", "", message, remedy)]
+    if attached:
+        found = list(filter(None, parallel_map(problem, photos, "checking attachments")))
     return attrs.evolve(checked, problems=checked.problems + found)

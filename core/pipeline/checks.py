@@ -1,5 +1,6 @@
 """Checking a data set before any long work starts."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -9,14 +10,11 @@ import attrs
 import numpy as np
 
 from core.components import contracts
-from core.components.part import Part
-from core.data.attachments import attach
-from core.data.photo import Photo
-from core.data.samples import DataProblem, Sample, Samples
+from core.components.guarded import Guarded
+from core.data import DataProblem, Photo, Sample, Samples, class_faults
 from core.errors import DataError
-from core.runtime.context import cached, stage
-from core.runtime.digests import digest
-from core.runtime.workers import distributed_map
+from core.io.attachments import attach
+from core.runtime import cached, distributed_map, stage
 
 _FEWEST_IMAGES = 3  # a class needs one image in each part of a split
 _ERRORS_SHOWN = 10
@@ -31,6 +29,7 @@ class Checked:
     class_images: np.ndarray  # (K,)
     void_pixels: int
     problems: list[DataProblem]
+    fingerprints: dict[str, str]  # of each photo's pixels, by its id
 
     @property
     def errors(self) -> list[DataProblem]:
@@ -50,17 +49,27 @@ class Checked:
         return self.samples
 
 
-def check(dataset: Any, attachments: Mapping[str, Path] | None = None) -> Checked:
-    """Read every photo and truth once, and list the problems without raising for them."""
+def check(dataset: Any, attachments: Mapping[str, str | Path] | None = None) -> Checked:
+    """Read every photo and its truth once. Bad files are listed as problems, and do not raise.
+
+    `attachments` maps a name to a folder with a file for each photo. Raises `DataError` if such a
+    folder, or the data set's, does not exist.
+    """
     if isinstance(dataset, Checked):
-        return dataset
+        return attrs.evolve(dataset, samples=_attached(dataset.samples, attachments))
     with stage("check"):
         if not isinstance(dataset, Samples):
-            with Part.of("dataset", dataset).blamed() as component:
-                dataset = contracts.samples(component.samples())
-        photos = attach([sample.photo for sample in dataset], attachments or {})
-        items = [attrs.evolve(sample, photo=photo) for sample, photo in zip(dataset, photos)]
-        return _check(attrs.evolve(dataset, items=items))
+            with (reader := Guarded.of("dataset", dataset)).blamed():
+                dataset = contracts.samples(reader.component.samples())
+        return _check(_attached(dataset, attachments))
+
+
+def _attached(samples: Samples, attachments: Mapping[str, str | Path] | None) -> Samples:
+    if not attachments:
+        return samples
+    photos = attach([sample.photo for sample in samples], attachments)
+    items = [attrs.evolve(sample, photo=photo) for sample, photo in zip(samples, photos)]
+    return attrs.evolve(samples, items=items)
 
 
 def _check(samples: Samples) -> Checked:
@@ -79,12 +88,12 @@ def _check(samples: Samples) -> Checked:
     present = counts[:, 1:] > 0
     images = present.sum(axis=0)
 
-    if not present.any() and not any(it.severity == "error" for it in problems):
+    if not present.any() and not any(found.severity == "error" for found in problems):
         remedy = "Check dataset.root and dataset.void."
         problems.append(DataProblem("error", "no labels", "", "No pixel is labelled.", remedy))
-    for it, number in zip(samples.classes, images):
+    for kind, number in zip(samples.classes, images):
         if usable and number < _FEWEST_IMAGES:
-            message = f"The class '{it.name}' is in only {number} images, too rare to learn."
+            message = f"The class '{kind.name}' is in only {number} images, too rare to learn."
             remedy = "Label more, or use dataset.rename or dataset.ignore."
             problems.append(DataProblem("notice", "rare class", "", message, remedy))
 
@@ -96,7 +105,9 @@ def _check(samples: Samples) -> Checked:
     ]
     totals = counts.sum(axis=0)
     problems += _similar_names(samples, totals[1:])
-    return Checked(attrs.evolve(samples, items=items), totals[1:], images, int(totals[0]), problems)
+    by_id = {sample.photo.id: fingerprint for sample, fingerprint in zip(usable, fingerprints)}
+    samples = attrs.evolve(samples, items=items)
+    return Checked(samples, totals[1:], images, int(totals[0]), problems, by_id)
 
 
 def _inspect(job: tuple[Sample, int]) -> tuple[str, np.ndarray] | DataProblem:
@@ -123,37 +134,27 @@ def _measure(sample: Sample, class_count: int) -> tuple[str, np.ndarray]:
 
 @cached
 def _fingerprint(photo: Photo) -> tuple[str, tuple[int, ...]]:
+    """Model files record these fingerprints, so the method must stay the same."""
     pixels = photo.pixels
-    return digest(pixels), pixels.shape[:2]
+    return hashlib.sha256(pixels.data).hexdigest()[:20], pixels.shape[:2]
 
 
 def _naming_problems(samples: Samples) -> list[DataProblem]:
-    """Ids become file names and class names become keys, so each must be unique and harmless."""
-    found = []
+    """A photo's id becomes a file name, so it must be unique and stay inside the output folder."""
+    faults = class_faults(samples.classes)
     for name, uses in Counter(sample.photo.id for sample in samples).items():
         escapes = ".." in PureWindowsPath(name).parts or PureWindowsPath(name).anchor
         if uses > 1 or escapes or not PurePosixPath(name).name:
-            found.append(
-                f"The photo id '{name}' is {'repeated' if uses > 1 else 'no relative path'}."
-            )
-    for field in ("id", "name"):
-        uses_of = Counter(getattr(it, field) for it in samples.classes)
-        found += [f"{n} classes have the {field} '{it}'." for it, n in uses_of.items() if n > 1]
-    found += [
-        f"The class id {it.id} is outside 0 to 65535."
-        for it in samples.classes
-        if it.id not in range(65536)
-    ]
-    return [
-        DataProblem("error", "bad name", "", message, "Change it in the data set.")
-        for message in found
-    ]
+            fault = "repeated" if uses > 1 else "not a relative path"
+            faults.append(f"The photo id '{name}' is {fault}.")
+    remedy = "Change it in the data set."
+    return [DataProblem("error", "bad name", "", fault, remedy) for fault in faults]
 
 
 def _similar_names(samples: Samples, pixels: np.ndarray) -> list[DataProblem]:
     spellings = defaultdict(list)
-    for it, count in zip(samples.classes, pixels):
-        spellings[" ".join(it.name.casefold().split())].append((it.name, count))
+    for kind, count in zip(samples.classes, pixels):
+        spellings[" ".join(kind.name.casefold().split())].append((kind.name, count))
     return [
         DataProblem(
             "notice",
@@ -172,22 +173,16 @@ def _join_duplicates(
 ) -> list[str]:
     """Each sample's group, after joining the groups that hold the same photo."""
     groups = [sample.group or f"photo {sample.photo.id}" for sample in samples]
-    joined: dict[str, str] = {}
+    if len(set(fingerprints)) == len(samples):
+        return groups
+    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and seldom needed
 
-    def root(group: str) -> str:
-        while group in joined:
-            group = joined[group]
-        return group
-
-    copies = defaultdict(list)
+    joined, firsts = DisjointSet(groups), {}  # type: ignore[var-annotated]
     for index, fingerprint in enumerate(fingerprints):
-        copies[fingerprint].append(index)
-    for first, *others in copies.values():
-        for other in others:
-            if root(groups[other]) != root(groups[first]):
-                joined[root(groups[other])] = root(groups[first])
-            problems.append(_duplicate(samples[other], samples[first]))
-    return [root(group) for group in groups]
+        if (first := firsts.setdefault(fingerprint, index)) != index:
+            joined.merge(groups[first], groups[index])
+            problems.append(_duplicate(samples[index], samples[first]))
+    return [joined[group] for group in groups]
 
 
 def _duplicate(copy: Sample, original: Sample) -> DataProblem:

@@ -1,110 +1,123 @@
 """The pipeline, as Python users meet it."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from core.components.interfaces import Dataset
-from core.data.masks import id_mask
-from core.data.photo import Photo, as_photo
-from core.data.samples import Class
-from core.data.scene import Labelling, Scene
-from core.errors import ModelError
-from core.pipeline.checks import Checked, check
-from core.pipeline.fitting import fit
-from core.pipeline.model_file import load_model, save_model
-from core.pipeline.recipe import Recipe, require_attachments
+from core.components.guarded import Guarded
+from core.data import Class, Labelling, Photo, Scene, as_photo
+from core.errors import ConfigError, ModelError
+from core.io.model_file import Provenance, load_model, save_model
+from core.pipeline.arrays import samples_from
+from core.pipeline.checks import check
+from core.pipeline.model import Model
+from core.pipeline.recipe import Preset, Recipe
 from core.pipeline.splits import make_split
-from core.pipeline.stages import Labeller
-from core.runtime.context import DEFAULT_CACHE, inside_runtime, session, streaming
+from core.pipeline.training import train
+from core.runtime import DEFAULT_CACHE, in_session, streaming
 
 Image = np.ndarray | str | Path | Photo
 
 
 class Pipeline:
-    """Five components that label photos together.
+    """Learns from labelled photos, and labels new ones.
 
-    Give each as a name, or as an instance, which keeps its own seed. The preset supplies the rest.
-    `jobs` and `cache` apply
-    unless the call is inside a `core.session`.
+    `choices` replace the preset's `segmenter`, `features`, `classifier`, `relations`, `refiner`
+    and `painter`, each as a name or an instance, and its `mirror` and `refit`. An instance keeps
+    its own seed. `jobs` and `cache` apply unless the call is inside a `core.session`. Raises
+    `ConfigError` for an unknown name or components that do not fit together.
     """
 
     def __init__(
         self,
         *,
-        preset: str | Mapping[str, Any] = "paper",
-        segmenter: Any = None,
-        features: Any = None,
-        classifier: Any = None,
-        relations: Any = None,
-        refiner: Any = None,
-        mirror: bool | None = None,
-        refit: bool | None = None,
+        preset: Preset = "paper",
         seed: int = 0,
         jobs: int | None = None,
         cache: str | Path | None = DEFAULT_CACHE,
+        **choices: Any,
     ) -> None:
-        self.recipe = Recipe.choose(
-            preset,
-            seed,
-            segmenter=segmenter,
-            features=features,
-            classifier=classifier,
-            relations=relations,
-            refiner=refiner,
-            mirror=mirror,
-            refit=refit,
-        )
-        self.jobs, self.cache = jobs, cache
-        self.notes: list[str] = []  # how the training data was read
-        self._labeller: Labeller | None = None
+        self.recipe, self.jobs, self.cache = Recipe.choose(preset, seed, **choices), jobs, cache
+        self.provenance = Provenance()
+        self._model: Model | None = None
 
     @property
-    def labeller(self) -> Labeller:
-        if self._labeller is None:
-            raise ModelError("This pipeline is not fitted yet: call fit(dataset) first.")
-        return self._labeller
+    def model(self) -> Model:
+        """The fitted components. Raises `ModelError` before `fit`."""
+        if self._model is None:
+            raise ModelError("This pipeline is not fitted yet: call fit first.")
+        return self._model
 
     @property
     def classes(self) -> tuple[Class, ...]:
-        return self.labeller.classes
+        return self.model.classes
 
-    def fit(self, dataset: Dataset | Checked, *, train_images: int | None = None) -> Self:
-        """Learn from everything but the data set's official test part."""
+    def fit(
+        self,
+        images: Any,
+        masks: Sequence[Any] | None = None,
+        classes: Sequence[str] | Mapping[int, str] | None = None,
+        *,
+        scores: Sequence[Any] | None = None,
+        train_images: int | None = None,
+    ) -> Self:
+        """Learn from `fit(images, masks, classes)`, or from all but the test part of a data set.
+
+        Images are (H, W, 3) RGB arrays or paths. Masks are (H, W) class ids or paths, with 255 for
+        void. `classes` names the ids from 0, or maps ids to names. `scores` is another model's
+        output for each image. Raises `DataError` for input that cannot be used.
+        """
+        if masks is None and (classes is not None or scores is not None):
+            raise ConfigError("`classes` and `scores` go with fit(images, masks).")
+        recipe = attrs.evolve(self.recipe, refit=self.recipe.refit is not False)
         with self.session():
-            samples, recipe = check(dataset).require_usable(), attrs.evolve(self.recipe, refit=True)
-            split = make_split(
-                samples, "official", recipe.seed, test=False, train_images=train_images
+            checked = check(
+                images if masks is None else samples_from(images, masks, classes, scores)
             )
-            self._labeller, self.notes = fit(recipe, split), list(samples.notes)
+            samples = checked.require_usable()
+            split = make_split(samples, "official", recipe.seed, train_images, test=False)
+            self._model = train(recipe, split).wrapped(Guarded)
+        fingerprints = [checked.fingerprints[sample.photo.id] for sample in split.training]
+        self.provenance = Provenance(list(samples.notes), sorted(fingerprints))
         return self
 
-    def label(self, image: Image) -> tuple[Scene, Labelling]:
-        """A photo's regions, features and scores, and the refiner's answer."""
-        photo = as_photo(image)
-        require_attachments(self.labeller.parts, [photo])
-        with streaming(self.jobs):
-            return self.labeller.label(photo)
+    def predict(self, image: Image, scores: Any = None) -> np.ndarray:
+        """Return the (H, W) mask of class ids for an RGB array, an image file or a `Photo`.
 
-    def predict(self, image: Image) -> np.ndarray:
-        """(H, W) class ids for an RGB array, an image file or a `Photo`."""
-        scene, labelling = self.label(image)
-        return id_mask(scene.regions, labelling.labels, self.classes)
+        `scores` is another model's output for it. Raises `DataError` if either cannot be read.
+        """
+        with streaming(self.jobs):
+            return self.model.predict(as_photo(image).with_scores(scores)).mask
+
+    def predict_proba(self, image: Image, scores: Any = None) -> np.ndarray:
+        """Like `predict`, but return (H, W, K) probabilities in the order of `classes`."""
+        with streaming(self.jobs):
+            return self.model.predict(as_photo(image).with_scores(scores)).probabilities
+
+    def label(self, image: Image, scores: Any = None) -> tuple[Scene, Labelling]:
+        """Like `predict`, but return the scene and the refiner's label for each of its regions."""
+        with streaming(self.jobs):
+            prediction = self.model.predict(as_photo(image).with_scores(scores))
+        return prediction.scene, prediction.labelling
 
     def save(self, path: str | Path) -> None:
-        save_model(Path(path), self.labeller, self.notes)
+        """Write the model file. Raises `ModelError` if a component's state is not plain data."""
+        save_model(Path(path), self.classes, self.model.components, self.provenance)
 
     def session(self) -> AbstractContextManager[Any]:
-        return nullcontext() if inside_runtime() else session(jobs=self.jobs, cache=self.cache)
+        return in_session(jobs=self.jobs, cache=self.cache)
 
 
 def load(path: str | Path, *, jobs: int | None = None) -> Pipeline:
-    """Open a saved pipeline. No code from the file is run."""
-    labeller, notes = load_model(Path(path))
-    pipeline = Pipeline(jobs=jobs, **{part.group: part.component for part in labeller.parts})
-    pipeline._labeller, pipeline.notes = labeller, notes
+    """Open a saved pipeline, without running any code from the file.
+
+    Raises `ModelError` if the file is damaged or needs a plugin that is not installed.
+    """
+    classes, components, provenance = load_model(Path(path))
+    pipeline = Pipeline(jobs=jobs, **{each.group: each.component for each in components})
+    pipeline._model, pipeline.provenance = Model(classes, *components), provenance
     return pipeline

@@ -1,4 +1,4 @@
-"""Which components a pipeline is made of: a preset, with the user's choices on top."""
+"""Which components a model is made of: a preset, with the user's choices on top."""
 
 import functools
 from collections.abc import Mapping
@@ -9,101 +9,100 @@ import attrs
 import yaml
 
 from core.components import registry
+from core.components.guarded import Guarded
 from core.components.parameters import parameters, settings, suggestion
-from core.components.part import Part
-from core.data.photo import Photo
 from core.errors import ConfigError
 
 NAME = "_name_"  # the key that names the component in a mapping of its parameters
+OPTIONS = ("mirror", "refit")
+Preset = str | Mapping[str, Any]
 
 # A wheel has conf/ inside core/, and a checkout beside it.
-CONF = next(it / "conf" for it in Path(__file__).parents[1:3] if (it / "conf").is_dir())
+CONF = next(up / "conf" for up in Path(__file__).parents[1:3] if (up / "conf").is_dir())
 
 
 @attrs.frozen(eq=False)
 class Recipe:
-    """Unfitted components, and how their classifier is trained."""
+    """Unfitted components, and how they are trained and judged."""
 
-    segmenter: Part
-    features: Part
-    classifier: Part
-    relations: Part
-    refiner: Part
+    segmenter: Guarded
+    features: Guarded
+    classifier: Guarded
+    relations: Guarded
+    refiner: Guarded
+    painter: Guarded
     seed: int = 0
-    mirror: bool = False  # also train the classifier on mirrored copies
-    refit: bool = False  # train the classifier that labels new photos on both training sets
+    mirror: bool = attrs.field(default=False, converter=bool)  # also train on mirrored copies
+    refit: bool | None = None  # train the classifier on both training sets; None: not chosen
+    measure: str = "miou"  # that leads the results, and that the verdict is about
 
     def __attrs_post_init__(self) -> None:
-        needed = getattr(self.classifier.component, "needs_features", self.features.name)
-        if needed != self.features.name:
+        needed = self.classifier.requirements.needs_features
+        if needed not in (None, self.features.name):
             raise ConfigError(f"{self.classifier} needs features={needed}, not {self.features}.")
+        if self.measure not in ("miou", "region_accuracy"):
+            raise ConfigError(f"measure must be miou or region_accuracy, not {self.measure!r}.")
 
     @classmethod
-    def choose(cls, preset: str | Mapping[str, Any], seed: int, **choices: Any) -> "Recipe":
+    def choose(cls, preset: Preset, seed: int, **choices: Any) -> "Recipe":
         """Each stage's choice is a name, a mapping of parameters, an instance, or None."""
-        known = (*registry.STAGES, "mirror", "refit")
+        known = (*registry.STAGES, *OPTIONS)
         for key in sorted(choices.keys() - set(known)):
             raise ConfigError(f"There is no setting '{key}'. {suggestion(key, known)}")
-        defaults = read_preset(preset) if isinstance(preset, str) else preset
-        parts = {it: choose(it, choices.get(it), defaults.get(it), seed) for it in registry.STAGES}
-        mirror, refit = (
-            bool(defaults.get(key) if choices.get(key) is None else choices[key])
-            for key in ("mirror", "refit")
-        )
-        return cls(**parts, seed=seed, mirror=mirror, refit=refit)
+        preset = read_preset(preset)
+        chosen = [choose(key, choices.get(key), preset[key], seed) for key in registry.STAGES]
+        given = preset | {key: value for key, value in choices.items() if value is not None}
+        options = {key: given[key] for key in (*OPTIONS, "measure") if key in given}
+        options.update(zip(registry.STAGES, chosen))
+        return cls(seed=seed, **options)
 
     @property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[Guarded]:
+        """The six components, in the pipeline's order."""
         return [getattr(self, group) for group in registry.STAGES]
 
     def describe(self) -> dict[str, Any]:
         """Every name and setting in force."""
-        described = {it.group: {NAME: it.name} | settings(it.component) for it in self.parts}
-        return described | {"seed": self.seed, "mirror": self.mirror, "refit": self.refit}
+        options = {"seed": self.seed, "mirror": self.mirror, "refit": bool(self.refit)}
+        return {component.group: described(component) for component in self.parts} | options
+
+
+def described(guarded: Guarded) -> dict[str, Any]:
+    return {NAME: guarded.name} | settings(guarded.component)
 
 
 @functools.cache
-def read_preset(name: str) -> dict[str, Any]:
-    files = {file.stem: file for file in (CONF / "preset").glob("*.yaml")}
-    if name not in files:
-        raise ConfigError(f"There is no preset '{name}'. {suggestion(name, files)}")
-    return yaml.safe_load(files[name].read_text(encoding="utf-8"))
+def _presets() -> dict[str, dict[str, Any]]:
+    return {file.stem: yaml.safe_load(file.read_bytes()) for file in CONF.glob("preset/*.yaml")}
 
 
-def choose(group: str, choice: Any, default: Any = None, seed: int | None = None) -> Part:
+def read_preset(preset: Preset) -> dict[str, Any]:
+    """A preset, by name or as a mapping. It takes any component that it omits from the paper's."""
+    if isinstance(preset, str) and preset not in _presets():
+        raise ConfigError(f"There is no preset '{preset}'. {suggestion(preset, _presets())}")
+    own = _presets()[preset] if isinstance(preset, str) else dict(preset)
+    return {group: _presets()["paper"][group] for group in registry.STAGES} | own
+
+
+def choose(group: str, choice: Any, default: Any = None, seed: int | None = None) -> Guarded:
     """Build one component. The default's parameters apply only if it is the one chosen."""
     if not (choice is None or isinstance(choice, str | Mapping)):
-        return Part.of(group, choice)
+        return Guarded.of(group, choice)
     values, preset = _as_mapping(choice), _as_mapping(default)
     if values.get(NAME, preset.get(NAME)) == preset.get(NAME):
         values = preset | values
     name = str(values.pop(NAME, None))
     if seed is not None and "seed" in parameters(registry.find(group, name).load()):
         values.setdefault("seed", seed)
-    return Part(group, name, registry.create(group, name, **values))
+    return Guarded(group, name, registry.create(group, name, **values))
 
 
 def _as_mapping(choice: str | Mapping[str, Any] | None) -> dict[str, Any]:
     return {NAME: choice} if isinstance(choice, str) else dict(choice or {})
 
 
-def name_of(group: str, choice: Any, preset: str | Mapping[str, Any]) -> str:
+def name_of(group: str, choice: Any, preset: Preset) -> str:
     """The name that `choose` would use, found without loading a plugin."""
-    defaults = read_preset(preset) if isinstance(preset, str) else preset
-    for it in (choice, defaults.get(group)):
-        name = it.get(NAME) if isinstance(it, Mapping) else it
-        if name is not None:
-            return name if isinstance(name, str) else Part.of(group, name).name
-    return ""
-
-
-def require_attachments(parts: list[Part], photos: list[Photo]) -> None:
-    for part in parts:
-        name = getattr(part.component, "needs_attachment", None)
-        lacking = [photo for photo in photos if name and name not in photo.attachments]
-        if lacking:
-            others = f" and {len(lacking) - 1} more" if len(lacking) > 1 else ""
-            raise ConfigError(
-                f"{part} finds no '{name}' file for {lacking[0].name}{others}. "
-                f"Set attachments.{name}=DIR to a folder with one file named after each photo."
-            )
+    if not (choice is None or isinstance(choice, str | Mapping)):
+        return Guarded.of(group, choice).name
+    return (_as_mapping(read_preset(preset)[group]) | _as_mapping(choice)).get(NAME, "")

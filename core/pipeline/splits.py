@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import attrs
 import numpy as np
 
-from core.data.samples import Class, Sample, Samples
+from core.data import Class, Sample, Samples
 from core.errors import ConfigError, DataError
 
 Protocol = Literal["paper", "official"]
@@ -23,17 +23,20 @@ class Split:
     test: list[Sample]
 
     @property
+    def training(self) -> list[Sample]:
+        return self.context + self.tuning
+
+    @property
     def samples(self) -> list[Sample]:
-        return self.context + self.tuning + self.test
+        return self.training + self.test
 
 
 def make_split(
     samples: Samples,
     protocol: Protocol,
     seed: int,
-    *,
-    test: bool = True,
     train_images: int | None = None,
+    test: bool = True,
 ) -> Split:
     """With `test=False`, only an official test part is kept out, and the test set is empty."""
     if protocol not in get_args(Protocol):
@@ -42,7 +45,7 @@ def make_split(
         context, tuning, held_out = divide(samples.items, (1, 1, 2), seed)
     else:
         context, tuning, held_out = (
-            [it for it in samples if (it.part or "train") == part]
+            [sample for sample in samples if (sample.part or "train") == part]
             for part in ("train", "val", "test")
         )
         if test and not held_out:

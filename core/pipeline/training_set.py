@@ -1,67 +1,111 @@
-"""The rows that a classifier learns from, within a fixed memory however many images there are."""
+"""The rows that a classifier learns from. Their memory is limited, for any number of images."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import attrs
 import numpy as np
 
-from core.data.photo import Photo
-from core.data.regions import Regions
-from core.data.samples import Sample
-from core.data.tokens import Features, TokenFeatures
+from core.components.guarded import Guarded
+from core.data import Features, Photo, Regions, Sample, TokenFeatures, sum_by_pair
 from core.errors import DataError, PluginError
-from core.pipeline.stages import Describing
-from core.runtime.workers import parallel_map
+from core.pipeline.model import Model
+from core.runtime import HasDigest, cached, digest, parallel_map
 
+_MAJORITY = 0.66  # of a region's whole area that its true class must exceed (section VI-A)
 _BYTES = 1024**3
-_DENSE_ROWS = 60_000  # fine cells are near copies of their neighbours, so more add little
+_DENSE_ROWS = 60_000  # small regions are near copies of their neighbours, so more add little
 _DENSE_ROWS_AN_IMAGE = 64
-_TILE_CELLS = 24  # a tile's side
+_TILE_REGIONS = 24  # along a tile's side
 
 
-def training_set(
-    describing: Describing, samples: Sequence[Sample], tokens: bool, seed: int
-) -> tuple[Features, np.ndarray]:
-    """Features and labels of known regions: all of them, or an equal quota from each image."""
+@attrs.frozen(eq=False)
+class RegionTruth:
+    labels: np.ndarray  # (N,) each region's class, or -1 if unknown
+    reachable_pixels: int  # that are right if each region gets its commonest class
 
-    def rows_of(index: int) -> tuple[Features, np.ndarray]:
-        sample, rng = samples[index], np.random.default_rng([seed, index])
-        truth = describing.segmenting.overlap(sample).truth
-        features, rows = describing.features(sample.photo), np.flatnonzero(truth >= 0)
-        if tokens and isinstance(features, TokenFeatures):
-            quota = int(_BYTES / len(samples) * len(features) / features.nbytes)
-            rows = _by_tile(rows, describing.segmenting.regions(sample.photo), rng)[: max(quota, 1)]
-            return features.take(rows), truth[rows]
-        quota = max(_DENSE_ROWS_AN_IMAGE, _DENSE_ROWS // len(samples))
-        quota = max(1, min(quota, _BYTES // (4 * features.shape[1] * len(samples))))
-        rows = np.sort(rng.permutation(rows)[:quota])
-        return np.asarray(features[rows]), truth[rows]
 
+@cached
+def region_truth(regions: Regions, sample: Sample) -> RegionTruth:
+    region, label, pixels = regions.runs.overlay(sample.truth_runs)
+    known = (label >= 0) & (region >= 0)
+    pairs, pixels = sum_by_pair(region[known], label[known], pixels[known])
+    winners = pairs[pixels > _MAJORITY * regions.areas[pairs[:, 0]]]
+    labels, commonest = np.full(len(regions), -1, np.int16), np.zeros(len(regions), pixels.dtype)
+    labels[winners[:, 0]] = winners[:, 1]
+    np.maximum.at(commonest, pairs[:, 0], pixels)
+    return RegionTruth(labels, int(commonest.sum()))
+
+
+@attrs.frozen(eq=False)
+class TrainingSet(HasDigest):
+    """Samples for a model's classifier to learn from."""
+
+    model: Model
+    samples: list[Sample]
+    mirror: bool
+    seed: int
+
+    @cached_property
+    def digest(self) -> str:
+        used = self.model.segmenter, self.model.features, self.model.classifier
+        return digest(used, len(self.model.classes), self.samples, self.mirror, self.seed)
+
+    @cached_property
+    def classifier(self) -> Guarded:
+        """The model's classifier, fitted to these samples."""
+        return _fit_classifier(self)
+
+
+@cached
+def _fit_classifier(training: TrainingSet) -> Guarded:
+    model = training.model
+    samples = training.samples + (mirror_images(training.samples) if training.mirror else [])
+    rows_of = partial(_rows, model, samples, training.seed)
     chunks, truths = zip(*parallel_map(rows_of, range(len(samples))))
     labels = np.concatenate(truths).astype(np.int64)
-    if len(widths := {chunk.shape[1] for chunk in chunks}) > 1:
-        raise PluginError(f"{describing.part} returned features of widths {sorted(widths)}.")
+    if len(kinds := {f"{type(chunk).__name__} of width {chunk.shape[1]}" for chunk in chunks}) > 1:
+        raise PluginError(f"{model.features} returned both {' and '.join(sorted(kinds))}.")
     if not len(labels):
         raise DataError(
             f"No region of the {len(samples)} training images lies mostly on one labelled class. "
-            "Label more of each photo, or use smaller regions (preset=fast, or segmenter=slic)."
+            "Label more of each photo, or use smaller regions (preset=fast)."
         )
-    if all(isinstance(chunk, TokenFeatures) for chunk in chunks):
-        return TokenFeatures.concatenate(chunks), labels
-    return np.concatenate(chunks), labels
+    join = TokenFeatures.concatenate if isinstance(chunks[0], TokenFeatures) else np.concatenate
+    features = join(chunks)
+    del chunks
+    return model.classifier.fitted_to_rows(features, labels, len(model.classes))
+
+
+def _rows(
+    model: Model, samples: list[Sample], seed: int, index: int
+) -> tuple[Features, np.ndarray]:
+    """The features and labels of one sample's known regions, up to its share of the memory."""
+    sample, rng = samples[index], np.random.default_rng([seed, index])
+    regions = model.segmenter.segment(sample.photo)
+    features = model.features.extract(sample.photo, regions)
+    truth = region_truth(regions, sample).labels
+    rows = np.flatnonzero(truth >= 0)
+    if isinstance(features, TokenFeatures) and model.classifier.requirements.reads_tokens:
+        quota = int(_BYTES / len(samples) * len(features) / features.nbytes)
+        rows = _by_tile(rows, regions, rng)[: max(quota, 1)]
+        return features.take(rows), truth[rows]
+    quota = max(_DENSE_ROWS_AN_IMAGE, _DENSE_ROWS // len(samples))
+    quota = max(1, min(quota, _BYTES // (4 * features.shape[1] * len(samples))))
+    rows = np.sort(rng.permutation(rows)[:quota])
+    return np.asarray(features[rows]), truth[rows]
 
 
 def _by_tile(rows: np.ndarray, regions: Regions, rng: np.random.Generator) -> np.ndarray:
     """The rows in whole square tiles of random order, since neighbours share their tokens."""
-    side = _TILE_CELLS * np.sqrt(regions.areas.mean())
+    side = _TILE_REGIONS * np.sqrt(regions.areas.mean())
     tile = (regions.centroids[rows] / side + rng.random(2)).astype(int)
     order = rng.random(tile.max(axis=0, initial=0) + 1)
     return rows[np.argsort(order[tile[:, 0], tile[:, 1]], kind="stable")]
 
 
 def mirror_images(samples: Sequence[Sample]) -> list[Sample]:
-    """Attachments cannot be mirrored, so a photo that has any gets no mirror image."""
+    """Mirrored copies of the samples without attachments, which cannot be mirrored."""
     return [_mirrored(sample) for sample in samples if not sample.photo.attachments]
 
 

@@ -1,11 +1,11 @@
-"""The runtime that is in force: its cache, its cores and who hears of finished stages."""
+"""The resources of the current run: its store, its cores and its cluster."""
 
 import functools
 import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -14,8 +14,8 @@ import attrs
 import platformdirs
 
 from core.errors import ConfigError, missing_extra
-from core.runtime.cache import Cache
 from core.runtime.digests import digest
+from core.runtime.store import Store
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,7 +30,7 @@ def all_cores() -> int:
 
 @attrs.frozen
 class Runtime:
-    cache: Cache = attrs.field(factory=lambda: Cache(None, memory=256 * 1024**2))
+    store: Store = attrs.field(factory=lambda: Store(None, memory=256 * 1024**2))
     jobs: int = attrs.field(factory=all_cores)
     client: Any = None  # of a Dask cluster
     progress: bool = False
@@ -47,12 +47,8 @@ def current() -> Runtime:
     return _current.get()
 
 
-def inside_runtime() -> bool:
-    return current() is not _OUTSIDE
-
-
 def available_cores() -> int:
-    """How many threads the caller may use: 1 inside a parallel stage, otherwise `jobs`."""
+    """Return how many threads the caller may use: 1 inside a parallel stage, otherwise `jobs`."""
     return current().jobs
 
 
@@ -77,7 +73,8 @@ def session(
 ) -> Iterator[Runtime]:
     """Run the block with these cores, this cache folder and, if given, this Dask scheduler.
 
-    With `cache=None`, results spill into a temporary folder that is deleted afterwards.
+    With `cache=None`, results go to a temporary folder that is deleted afterwards. Raises
+    `ConfigError` if the folder cannot be made or the scheduler does not answer.
     """
     if jobs is not None and jobs < 1 and jobs != -1:
         raise ConfigError(f"jobs must be at least 1, or null for all cores (got {jobs}).")
@@ -86,7 +83,7 @@ def session(
     with ExitStack() as stack:
         scratch = tempfile.TemporaryDirectory
         folder = cache or stack.enter_context(scratch("-regionwise", ignore_cleanup_errors=True))
-        store = Cache(Path(folder).expanduser().absolute(), cache_gb * 1024**3)
+        store = Store(Path(folder).expanduser().absolute(), cache_gb * 1024**3)
         store.create()
         client = stack.enter_context(_connect(cluster)) if cluster else None
         cores = all_cores() if jobs in (None, -1) else jobs
@@ -95,10 +92,15 @@ def session(
         store.trim()
 
 
+def in_session(**resources: Any) -> AbstractContextManager[Any]:
+    """A new session with these resources, unless the caller is inside one."""
+    return nullcontext() if current() is not _OUTSIDE else session(**resources)
+
+
 def streaming(jobs: int | None = None) -> AbstractContextManager[Runtime]:
-    """For photos that pass by once: keep a little in memory, and nothing on disk."""
-    cores = jobs if jobs and jobs > 0 and not inside_runtime() else current().jobs
-    return using(attrs.evolve(current(), cache=_OUTSIDE.cache, jobs=cores))
+    """Run a block whose photos are each read once, so that nothing is stored on disk."""
+    cores = jobs if jobs and jobs > 0 and current() is _OUTSIDE else current().jobs
+    return using(attrs.evolve(current(), store=_OUTSIDE.store, jobs=cores))
 
 
 def _connect(address: str) -> Any:
@@ -130,7 +132,7 @@ def stage(name: str) -> Iterator[None]:
 def cached(function: Callable[P, T]) -> Callable[P, T]:
     """Keep a function's results, keyed by its package's source and its arguments' content.
 
-    A `Path` argument counts by the bytes of its file. Callers share a result: never change one.
+    A `Path` argument counts by its file's bytes. Callers share a result, and must not change it.
     """
     return _memoised(function, on_disk=True)
 
@@ -143,7 +145,7 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
 def _memoised(function: Callable[P, T], on_disk: bool) -> Callable[P, T]:
     @functools.wraps(function)
     def memoised(*args: P.args, **kwargs: P.kwargs) -> T:
-        key = digest(function, args, kwargs) if kwargs else digest(function, args)
-        return current().cache.get(key, lambda: function(*args, **kwargs), on_disk=on_disk)
+        key = digest(function, args, kwargs or None)
+        return current().store.get(key, lambda: function(*args, **kwargs), on_disk)
 
     return memoised

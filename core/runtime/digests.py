@@ -1,11 +1,10 @@
-"""Content digests: equal only if the values, files and code behind them are equal."""
+"""Digests of content. Two are equal only if the values, files and code behind them are equal."""
 
 import functools
 import hashlib
 import os
-import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from pathlib import Path
 from types import FunctionType, MethodType
@@ -16,80 +15,61 @@ import numpy as np
 
 from core.runtime.sources import source_digest
 
-_FILE_NAME = re.compile(r".{0,1000}\.\w{1,12}")
+
+class HasDigest:
+    """A value that computes its own digest, so that it can do so only once."""
+
+    __slots__ = ()
+
+    @property
+    def digest(self) -> str:
+        raise NotImplementedError
 
 
 def digest(*values: Any) -> str:
     """Digest plain values, arrays, attrs instances, files (a `Path`) and named functions.
 
-    An object with a `digest` attribute speaks for itself. Anything whose content cannot be seen,
-    such as a closure, gets a digest that never repeats.
+    A value of any other type, or a closure, gets a digest that never repeats.
     """
-    hasher = hashlib.sha256()
-    for chunk in _chunks(values):
-        hasher.update(chunk)
-    return hasher.hexdigest()[:40]
+    return hashlib.sha256(_spelled(values).encode()).hexdigest()[:40]
 
 
-def _chunks(value: Any) -> Iterator[Any]:
-    if value is None or isinstance(value, str | int | float | np.generic):
-        yield ascii(value).encode() + b","
-    elif isinstance(known := getattr(value, "digest", None), str):
-        yield known.encode()
-    elif isinstance(value, list | tuple):
-        yield b"["
-        for item in value:
-            yield from _chunks(item)
-        yield b"]"
-    else:
-        yield from _chunks(_content(value))
-
-
-def _content(value: Any) -> Any:
-    """Reduce a value one step towards nested lists of plain values."""
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return [value.dtype.str, value.shape, _hash(np.ascontiguousarray(value).tobytes())]
-    if isinstance(value, Enum):
-        return [type(value), value.name]
-    if isinstance(value, bytes):
-        return ["bytes", _hash(value)]
-    if isinstance(value, Path):
-        return ["path", _path_digest(value)]
-    if isinstance(value, Mapping):
-        return ["mapping", list(value.items())]
-    if isinstance(value, set | frozenset):
-        return ["set", sorted(map(digest, value))]
-    if isinstance(value, functools.partial):
-        return [
-            value.func,
-            _with_files(value.args),
-            list(value.keywords),
-            _with_files(value.keywords.values()),
-        ]
-    if isinstance(value, MethodType):
-        return [value.__func__, value.__self__]
-    if isinstance(value, type | FunctionType):
-        return source_digest(value)
-    if attrs.has(type(value)):
-        return [
-            type(value),
-            _with_files(getattr(value, it.name, None) for it in attrs.fields(type(value))),
-        ]
+def _spelled(value: Any) -> str:
+    match value:
+        case HasDigest():
+            return value.digest
+        case list() | tuple():
+            return f"[{','.join(map(_spelled, value))}]"
+        case Enum():
+            return _spelled([type(value), value.name])
+        case None | str() | int() | float() | np.generic():
+            return ascii(value)
+        case type() | FunctionType():
+            return source_digest(value)
+        case np.ndarray() if not value.dtype.hasobject:
+            return f"{value.dtype.str}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
+        case bytes():
+            return f"bytes {hashlib.sha256(value).hexdigest()}"
+        case Path():
+            return f"path {_path_digest(value)}"
+        case Mapping():
+            return f"mapping {_spelled(list(value.items()))}"
+        case set() | frozenset():
+            return f"set {sorted(map(digest, value))}"
+        case MethodType():
+            return _spelled([value.__func__, value.__self__])
+        case functools.partial():
+            files = filter(os.path.isfile, as_paths([*value.args, *value.keywords.values()]))
+            return _spelled([value.func, value.args, value.keywords, *files])
+        case _ if attrs.has(type(value)):
+            names = attrs.fields_dict(type(value))
+            return _spelled([type(value), *(getattr(value, name, None) for name in names)])
     return uuid.uuid4().hex
 
 
-def _with_files(values: Iterable[Any]) -> list[Any]:
-    """A setting or an argument may name its file by a string, and that file counts too."""
-    return [(it, Path(it)) if _names_a_file(it) else it for it in values]
-
-
-def _names_a_file(value: Any) -> bool:
-    plausible = isinstance(value, str) and _FILE_NAME.fullmatch(value)
-    return bool(plausible) and os.path.isfile(value)  # noqa: PTH113 - this one never raises
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def as_paths(values: Iterable[Any]) -> list[Path]:
+    """Every string among the values as a path, since a plugin may open any of them."""
+    return [Path(value) for value in values if isinstance(value, str) and value.strip("./\\")]
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:
@@ -103,8 +83,8 @@ def _path_digest(path: Path) -> str:
             files = sorted(file for file in path.rglob("*") if file.is_file())
             return digest([(str(file.relative_to(path)), _stamp(file)) for file in files])
         return _file_digest(path.absolute(), _stamp(path))
-    except OSError:  # whoever reads the file reports why it cannot
-        return f"unreadable {path}"
+    except OSError:  # whoever reads the file reports the cause
+        return f"unreadable {path!a}"
 
 
 @functools.lru_cache(maxsize=1 << 16)

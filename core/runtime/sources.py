@@ -1,22 +1,21 @@
-"""Digests of code: of the package that defines something, and of all that the package imports."""
+"""Digests of code: the package that defines something, and everything that the package imports."""
 
+import ast
 import functools
 import hashlib
 import importlib.util
-import re
 import sys
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import core
 
-_IMPORT = re.compile(
-    rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., ]+))", re.M
-)
-_LARGE_FILE = 1 << 20
+_LARGE_FILE = 1 << 20  # bytes; a larger one counts by its size and date
 _THIS_PROCESS = uuid.uuid4().hex
 
 
@@ -35,7 +34,9 @@ def _package(root: Path, pattern: str, seen: set[Path]) -> list[Any]:
     files = root.rglob(pattern) if root.is_dir() else [root]
     described: list[Any] = []
     names: set[str] = set()
-    for file in sorted(it for it in files if "__pycache__" not in it.parts and it.is_file()):
+    for file in sorted(
+        file for file in files if "__pycache__" not in file.parts and file.is_file()
+    ):
         status = file.stat()
         content, imported = _read(file, status.st_size, status.st_mtime_ns)
         # Code that was edited since the start may not be the code that is running.
@@ -45,8 +46,7 @@ def _package(root: Path, pattern: str, seen: set[Path]) -> list[Any]:
     for name in sorted(names - sys.stdlib_module_names - {"__main__"}):
         for place in sorted(set(_places(name)) - seen):
             seen.add(place)
-            installed = place.is_dir() and place.parent.name in ("site-packages", "dist-packages")
-            described.append(_installed(place) if installed else _package(place, "*.py", seen))
+            described.append(_installed(place) or _package(place, "*.py", seen))
     return described
 
 
@@ -57,35 +57,41 @@ def _places(name: str) -> list[Path]:
     except (ImportError, ValueError):
         return []
     if spec and spec.submodule_search_locations:
-        return [Path(it) for it in spec.submodule_search_locations]
+        return [Path(folder) for folder in spec.submodule_search_locations]
     return [Path(spec.origin)] if spec and spec.origin and spec.has_location else []
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _read(file: Path, size: int, modified: int) -> tuple[str, frozenset[str]]:
-    """A file's digest and the top-level names that it imports."""
-    if size > _LARGE_FILE:
-        return f"{size} {modified}", frozenset()
-    source = file.read_bytes()
-    imports = _IMPORT.findall(source) if file.suffix == ".py" else []
-    names = (part.split() for found in imports for part in b"".join(found).decode().split(","))
-    return hashlib.sha256(source).hexdigest(), frozenset(it[0].split(".")[0] for it in names if it)
+def _read(file: Path, size: int, modified: int) -> tuple[str, set[str]]:
+    """A file's digest, and the top-level names that it imports."""
+    if size > _LARGE_FILE and file.suffix != ".py":
+        return f"{size} {modified}", set()
+    source, names = file.read_bytes(), set[str]()
+    with suppress(SyntaxError, ValueError):  # such a file cannot run, so it imports nothing
+        names = set(_imports(ast.parse(source))) if file.suffix == ".py" else names
+    return hashlib.sha256(source).hexdigest(), {name.partition(".")[0] for name in names}
+
+
+def _imports(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+        yield node.module
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _imports(child)
 
 
 @functools.cache
-def _installed(package: Path) -> str:
-    """A library, by the hashes that its installer recorded. They are alike on every machine."""
+def _installed(package: Path) -> str | None:
+    """A library's digest, from the hashes that its installer recorded. None if there are none."""
     prefix = f"{package.name}/".encode()
-    owners = [it for it in _records(package.parent) if b"\n" + prefix in it]
-    lines = sorted(
-        it
-        for owner in owners
-        for it in owner.splitlines()
-        if it.startswith(prefix) and b",sha" in it
-    )
-    return hashlib.sha256(b"".join(lines)).hexdigest() if lines else str(package.stat().st_mtime_ns)
+    owners = [record for record in _records(package.parent) if b"\n" + prefix in record]
+    lines = b"".join(owners).splitlines()
+    hashed = sorted(line for line in lines if line.startswith(prefix) and b",sha" in line)
+    return hashlib.sha256(b"".join(hashed)).hexdigest() if hashed else None
 
 
 @functools.cache
 def _records(site: Path) -> list[bytes]:
-    return [b"\n" + it.read_bytes() for it in site.glob("*.dist-info/RECORD")]
+    return [b"\n" + record.read_bytes() for record in site.glob("*.dist-info/RECORD")]

@@ -1,4 +1,8 @@
-"""Values as JSON and plain arrays: what the cache and the model file store."""
+"""Values as JSON and plain arrays, which is how the store and the model file keep them.
+
+Each value is tagged with its type at run time, because a plugin's learned fields need no exact
+annotation. A converter that follows annotations, such as cattrs, could not read them back.
+"""
 
 import functools
 import importlib
@@ -87,16 +91,21 @@ def rebuild_fields(
     known = attrs.fields_dict(cls)
     if unknown := sorted(fields.keys() - known):
         raise ModelError(f"the installed {cls.__name__} has no field '{unknown[0]}'")
-    instance: Any = object.__new__(cls)
-    for name, field in known.items():
-        default: Any = field.default
-        if name in fields:
-            object.__setattr__(instance, name, rebuild(fields[name], arrays, packages))
-        elif hasattr(default, "factory"):
-            arguments = [instance] if default.takes_self else []
-            object.__setattr__(instance, name, default.factory(*arguments))
-        elif default is not attrs.NOTHING:
+    instance = with_fields(cls, {name: rebuild(fields[name], arrays, packages) for name in fields})
+    for name in [name for name in known if name not in fields]:
+        default: Any = known[name].default
+        if hasattr(default, "factory"):
+            default = default.factory(instance) if default.takes_self else default.factory()
+        if default is not attrs.NOTHING:
             object.__setattr__(instance, name, default)
+    return instance
+
+
+def with_fields(cls: type, values: Mapping[str, Any]) -> Any:
+    """An instance that has exactly these fields. Its `__init__` is not run."""
+    instance: Any = object.__new__(cls)
+    for name, value in values.items():
+        object.__setattr__(instance, name, value)
     return instance
 
 

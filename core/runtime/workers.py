@@ -1,16 +1,14 @@
 """Mapping a function over items, on this machine's cores or on a Dask cluster.
 
 Local workers are threads: the heavy work is in compiled code that releases the GIL, and threads
-start at once, share the cache's memory and cannot outlive the run.
+start at once, share the store's memory and cannot outlive the run.
 """
 
 import functools
-import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,15 +17,16 @@ import attrs
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from core.runtime.cache import MEMORY_BYTES, Cache
 from core.runtime.context import Runtime, current, using
+from core.runtime.store import MEMORY_BYTES, Store
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _AHEAD = 4  # results a worker may finish before the consumer takes them
 _LARGEST_CHUNK = 16
-_POLL_SECONDS = 0.02
+# After CBC has run, Ctrl-C ends only a wait that has a timeout. Windows takes up to 49 days.
+_LONGEST_WAIT = 4_000_000  # seconds
 
 
 def parallel_map(
@@ -84,18 +83,9 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], window: int) -
     for item in items:
         pending.append(submit(item))
         if len(pending) >= window:
-            yield _result(pending.popleft())
+            yield pending.popleft().result(_LONGEST_WAIT)
     while pending:
-        yield _result(pending.popleft())
-
-
-def _result(future: Any) -> Any:
-    """Wait for a future. CBC takes over SIGINT for each LP, so the main thread takes it back."""
-    handler = signal.getsignal(signal.SIGINT)
-    if handler is not None and threading.current_thread() is threading.main_thread():
-        while isinstance(future, Future) and not wait([future], _POLL_SECONDS).done:
-            signal.signal(signal.SIGINT, handler)
-    return future.result()
+        yield pending.popleft().result(_LONGEST_WAIT)
 
 
 def _on_threads(
@@ -113,7 +103,7 @@ def _on_threads(
     pool = ThreadPoolExecutor(runtime.jobs, "regionwise")
     try:
         with one_thread_each():
-            yield from _in_order(lambda it: pool.submit(run, it), items, _AHEAD * runtime.jobs)
+            yield from _in_order(lambda item: pool.submit(run, item), items, _AHEAD * runtime.jobs)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -121,14 +111,14 @@ def _on_threads(
 def _on_cluster(
     function: Callable[[Item], Result], items: Sequence[Item], runtime: Runtime
 ) -> Iterator[Result]:
-    client, cache = runtime.client, runtime.cache
+    client, store = runtime.client, runtime.store
     slots = max(1, sum(client.nthreads().values()))
     size = max(1, min(_LARGEST_CHUNK, len(items) // (_AHEAD * slots)))
 
     def submit(start: int) -> Any:
         # One opaque callable: Dask would search lists for tasks, and scattered data dies with
         # its worker.
-        chunk = _Chunk(function, list(items[start : start + size]), cache.folder, cache.limit)
+        chunk = _Chunk(function, list(items[start : start + size]), store.folder, store.limit)
         return client.submit(chunk, pure=False, key=None)
 
     for results in _in_order(submit, range(0, len(items), size), _AHEAD * slots):
@@ -143,11 +133,11 @@ class _Chunk:
     limit: float
 
     def __call__(self) -> list[Any]:
-        runtime = Runtime(_worker_cache(self.folder, self.limit), jobs=1, in_worker=True)
+        runtime = Runtime(_worker_store(self.folder, self.limit), jobs=1, in_worker=True)
         with using(runtime), one_thread_each():
             return [self.function(item) for item in self.items]
 
 
 @functools.lru_cache(maxsize=1)
-def _worker_cache(folder: Path | None, limit: float) -> Cache:
-    return Cache(folder, limit, MEMORY_BYTES // 2)
+def _worker_store(folder: Path | None, limit: float) -> Store:
+    return Store(folder, limit, MEMORY_BYTES // 2)

@@ -4,8 +4,12 @@ test_mine = core.testing.conformance("refiner", "mine", alpha=0.3)
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from core.components.guarded import Guarded
+from core.components.registry import create
+from core.errors import RegionwiseError
 from core.testing.checks import CHECKS
 from core.testing.fixtures import scenes
 
@@ -13,7 +17,7 @@ __all__ = ["CHECKS", "conformance", "run_check", "scenes"]
 
 
 def conformance(group: str, component: Any, /, **parameters: Any) -> Callable[[str], None]:
-    """A pytest function with a case for each check. `component` is a name or an attrs class."""
+    """Return a pytest function with a case for each check. `component` is a name or a class."""
     import pytest
 
     @pytest.mark.parametrize("check", list(CHECKS))
@@ -25,15 +29,10 @@ def conformance(group: str, component: Any, /, **parameters: Any) -> Callable[[s
 
 def run_check(check: str, group: str, component: Any, /, **parameters: Any) -> None:
     """Raise an AssertionError if the component breaks the promise that `check` names."""
-    from core.components.part import Part
-    from core.components.registry import create
-    from core.errors import RegionwiseError
 
-    def make() -> Part:
-        named = isinstance(component, str)
-        return Part.of(
-            group, create(group, component, **parameters) if named else component(**parameters)
-        )
+    def make() -> Guarded:
+        build = partial(create, group, component) if isinstance(component, str) else component
+        return Guarded.of(group, build(**parameters))
 
     try:
         CHECKS[check](make)

@@ -10,72 +10,70 @@ import attrs
 import numpy as np
 
 from core.components import contracts
-from core.components.part import Part
-from core.data.scene import Scene
+from core.components.guarded import Guarded
+from core.data import Labelling, Scene
+from core.io.archive import read_archive, write_archive
+from core.io.model_file import nested_packages
 from core.pipeline.checks import check
-from core.pipeline.model_file import nested_packages
-from core.runtime.archive import read_archive, write_archive
-from core.runtime.digests import digest
-from core.runtime.state import Arrays, flatten_fields, rebuild_fields
+from core.runtime import Arrays, digest, flatten_fields, rebuild_fields
 from core.testing import fixtures
 
-Make = Callable[[], Part]
+Make = Callable[[], Guarded]
 
 
 @attrs.frozen
 class _Trial:
     training: list[Any]  # the arguments of `fit`
-    inputs: list[Any]  # and of the per-image method
-    call: Callable[..., Any]  # from a component and the inputs to its checked result
+    inputs: list[Any]  # and of the method for one photo
+    call: Callable[..., Any]  # from a guarded component and the inputs to its result
 
-    def fit(self, make: Make) -> Part:
+    def fit(self, make: Make) -> Guarded:
+        if make().group == "classifier":
+            return make().fitted_to_rows(self.training[0], self.training[1], len(fixtures.CLASSES))
         return make().fitted(*self.training) if self.training else make()
 
-    def run(self, part: Part) -> str:
-        with part.blamed() as component:
-            return digest(self.call(component, *self.inputs))
+    def run(self, guarded: Guarded) -> str:
+        return digest(self.call(guarded, *self.inputs))
 
 
 def _trial(group: str, regions: int = 4, classes: tuple[int, ...] = fixtures.ALL) -> _Trial:
     """A trial on this many regions of all classes, after training on only these classes."""
     photo, cut = fixtures.photo(0, regions)
-    count, training = len(fixtures.CLASSES), fixtures.scenes(24, 1, classes=classes)
-    (test,) = fixtures.scenes(1, 2, regions)
-    if group == "dataset":
-        return _Trial([], [], _checked_samples)
-    if group == "segmenter":
-        return _Trial([], [photo], lambda it, photo: contracts.regions(it.segment(photo), photo))
-    if group == "relations":
-        return _Trial([], [cut], lambda it, cut: contracts.relations(it.relate(cut), regions))
-    if group == "features":
-        photos = [fixtures.photo(seed, len(classes))[0] for seed in range(1, 5)]
-        arguments = [photos, list(fixtures.CLASSES)]
-        return _Trial(
-            arguments,
-            [photo, cut],
-            lambda it, *inputs: contracts.features(it.extract(*inputs), regions),
-        )
-    if group == "classifier":
-        rows = np.concatenate([it.features[it.truth >= 0] for it in training])
-        labels = np.concatenate([it.truth[it.truth >= 0] for it in training])
-        seen = np.unique(labels)
-        return _Trial(
-            [rows, labels],
-            [test.features],
-            lambda it, rows: contracts.scores(it.scores(rows), regions, seen, count),
-        )
-    scene = Scene(test.regions, test.features, test.scores, test.relations)
-    return _Trial(
-        [training[:12], training[12:]],
-        [scene],
-        lambda it, scene: contracts.labelling(it.refine(scene), regions, count),
+    photos, cuts = zip(*(fixtures.photo(seed, len(classes)) for seed in range(1, 5)))
+    training, (test,) = fixtures.scenes(24, 1, classes=classes), fixtures.scenes(1, 2, regions)
+    rows = np.concatenate([scene.features[scene.truth >= 0] for scene in training])
+    labels = np.concatenate([scene.truth[scene.truth >= 0] for scene in training])
+    scene = Scene(
+        test.regions, test.features, test.scores, test.relations, test.photo, test.classes
     )
+    sets = [training[:12], training[12:]]
+    return {
+        "dataset": _Trial([], [], _checked_samples),
+        "segmenter": _Trial([], [photo], Guarded.segment),
+        "relations": _Trial([], [cut], Guarded.relate),
+        "features": _Trial([[*photos], fixtures.CLASSES, [*cuts]], [photo, cut], Guarded.extract),
+        "classifier": _Trial([rows, labels], [test.features], Guarded.scores),
+        "refiner": _Trial(sets, [scene], _refined),
+        "painter": _Trial([*sets, fixtures.Visual()], [scene, Labelling(scene.visual)], _painted),
+    }[group]
 
 
-def _checked_samples(dataset: Any) -> list[Any]:
-    samples = check(dataset).require_usable()
+def _refined(refiner: Guarded, scene: Scene) -> Labelling:
+    with refiner.blamed():  # on the scene itself, not a copy, so that a change to it is seen
+        return contracts.labelling(refiner.component.refine(scene), *scene.scores.shape)
+
+
+def _painted(painter: Guarded, scene: Scene, labelling: Labelling) -> list[np.ndarray]:
+    prediction = painter.paint(scene, labelling)
+    shape = (*scene.regions.shape, len(scene.classes))
+    assert prediction.probabilities.shape == shape, f"{painter}'s probabilities are not {shape}"
+    return [prediction.labels, prediction.probabilities]
+
+
+def _checked_samples(dataset: Guarded) -> list[Any]:
+    samples = check(dataset.component).require_usable()
     pickle.dumps(samples)  # a launcher sends them between processes
-    return [samples.classes, [(it.digest, it.part, it.group, it.stratum) for it in samples]]
+    return [samples.classes, [(s.digest, s.part, s.group, s.stratum) for s in samples]]
 
 
 def _run(make: Make, **case: Any) -> str:
@@ -89,10 +87,10 @@ def shapes_and_ranges(make: Make) -> None:
 
 def determinism(make: Make) -> None:
     trial = _trial(make().group)
-    part = trial.fit(make)
-    first = trial.run(part)
-    assert trial.run(part) == first, f"{part} answers differently when asked again"
-    assert _run(make) == first, f"{part} answers differently when built and fitted again"
+    fitted = trial.fit(make)
+    first = trial.run(fitted)
+    assert trial.run(fitted) == first, f"{fitted} answers differently when asked again"
+    assert _run(make) == first, f"{fitted} answers differently when built and fitted again"
 
 
 def inputs_unchanged(make: Make) -> None:
@@ -112,26 +110,18 @@ def unseen_class(make: Make) -> None:
 
 def save_and_load(make: Make) -> None:
     trial, arrays = _trial(make().group), Arrays()
-    part = trial.fit(make)
-    cls = type(part.component)
+    fitted = trial.fit(make)
+    cls = type(fitted.component)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "model")
-        write_archive(file, "model", 1, {"fields": flatten_fields(part.component, arrays)}, arrays)
+        write_archive(
+            file, "model", 1, {"fields": flatten_fields(fitted.component, arrays)}, arrays
+        )
         content, arrays = read_archive(file, "model", 1)
-    loaded = attrs.evolve(
-        part, component=rebuild_fields(cls, content["fields"], arrays, nested_packages(cls))
-    )
-    assert trial.run(loaded) == trial.run(part), f"{part} answers differently once saved and loaded"
+    component = rebuild_fields(cls, content["fields"], arrays, nested_packages(cls))
+    loaded = attrs.evolve(fitted, component=component)
+    assert trial.run(loaded) == trial.run(fitted), f"{fitted} differs once saved and loaded"
 
 
-CHECKS = {
-    it.__name__: it
-    for it in (
-        shapes_and_ranges,
-        determinism,
-        inputs_unchanged,
-        one_region,
-        unseen_class,
-        save_and_load,
-    )
-}
+_ALL = (shapes_and_ranges, determinism, inputs_unchanged, one_region, unseen_class, save_and_load)
+CHECKS = {function.__name__: function for function in _ALL}

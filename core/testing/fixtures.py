@@ -2,15 +2,23 @@
 
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
-from core.data.photo import Photo
-from core.data.regions import Regions
-from core.data.relations import DIRECTIONS, Relations, all_pairs
-from core.data.samples import Class
-from core.data.scene import LabelledScene
+from core.data import (
+    DIRECTIONS,
+    Class,
+    LabelledScene,
+    Labelling,
+    Photo,
+    Regions,
+    Relations,
+    Scene,
+    all_pairs,
+)
+from core.io.pictures import colour_table
 
-CLASSES = [Class(index, name) for index, name in enumerate(["sky", "tree", "grass", "road"])]
+CLASSES = tuple(Class(k, name) for k, name in enumerate(["sky", "tree", "grass", "road"]))
 ALL = tuple(range(len(CLASSES)))
 _SHAPE = (48, 60)
 
@@ -26,7 +34,7 @@ def scores_for(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def photo(seed: int, bands: int = len(CLASSES)) -> tuple[Photo, Regions]:
-    """One band is a flat photo. Each has the attachments that the `given` components read."""
+    """One band is a flat photo. Each has the attachments `regions` and `scores`."""
     rng, label_map = np.random.default_rng(seed), _bands(bands)
     noise = rng.integers(-20, 21, (*_SHAPE, 3)) * (bands > 1)
     pixels = rng.integers(20, 236, (bands, 3))[label_map] + noise
@@ -37,20 +45,26 @@ def photo(seed: int, bands: int = len(CLASSES)) -> tuple[Photo, Regions]:
 def scenes(
     count: int, seed: int = 0, regions: int = 6, classes: Sequence[int] = ALL
 ) -> list[LabelledScene]:
-    """Labelled scenes for trying a refiner. One region of each is unknown, unless it is alone."""
-    rng, made, pairs = np.random.default_rng(seed), [], all_pairs(regions)
-    direction = np.where(
-        pairs[:, 0] < pairs[:, 1], DIRECTIONS.index("above"), DIRECTIONS.index("below")
-    )
+    """Return labelled scenes to try a refiner on. One region of each is unknown, if it has two."""
+    rng, pairs, made = np.random.default_rng(seed), all_pairs(regions), list[LabelledScene]()
+    above, below = DIRECTIONS.index("above"), DIRECTIONS.index("below")
+    direction = np.where(pairs[:, 0] < pairs[:, 1], above, below)
     for _ in range(count):
         truth = np.sort(rng.choice(classes, regions))
         scores, features = scores_for(truth, rng), scores_for(truth, rng)
         if regions > 1:
             truth[rng.integers(regions)] = -1
         relations = Relations(pairs, np.eye(len(DIRECTIONS))[direction])
-        made.append(
-            LabelledScene(
-                Regions(_bands(regions)), features, scores, relations, truth, len(CLASSES)
-            )
-        )
+        bands = Regions(_bands(regions))
+        picture = Photo(colour_table(CLASSES)[bands.paint(truth)], f"scene_{len(made)}")
+        values = bands, features, scores, relations, truth, len(CLASSES)
+        made.append(LabelledScene(*values, photo=picture, classes=CLASSES))
     return made
+
+
+@attrs.frozen
+class Visual:
+    """A refiner that changes no label, for a painter to be fitted with."""
+
+    def refine(self, scene: Scene) -> Labelling:
+        return Labelling(scene.visual)

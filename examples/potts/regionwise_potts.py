@@ -1,6 +1,6 @@
 """A whole refiner plugin. Copy this folder to start your own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import attrs
@@ -15,15 +15,19 @@ class Potts:
 
     alpha: tuple[float, ...] = (0.0, 0.3, 1.0, 3.0)  # the strengths that tuning tries
     chosen: dict[str, float] = core.learned()
-    max_regions = staticmethod(core.max_paired_regions)
+    requirements = core.Requirements(max_regions=core.max_paired_regions)
 
     def fit(self, context: Sequence[core.Scene], tuning: Sequence[core.LabelledScene]) -> Self:
         grid = {"alpha": self.alpha}
-        self.chosen = core.tune(grid, lambda it: lambda alpha: smooth(it, alpha).labels, tuning)
+        self.chosen = core.tune(grid, _labeller, tuning)
         return self
 
     def refine(self, scene: core.Scene) -> core.Labelling:
         return smooth(scene, **self.chosen)
+
+
+def _labeller(scene: core.Scene) -> Callable[..., np.ndarray]:
+    return lambda alpha: smooth(scene, alpha).labels
 
 
 def smooth(scene: core.Scene, alpha: float) -> core.Labelling:

@@ -27,7 +27,7 @@ class BinaryIntegerProgram:
     thresholds: dict[str, float] = attrs.field(factory=dict, init=False)
     allowed: np.ndarray = core.learned()  # (K, K, G): the paper's T
 
-    max_regions = staticmethod(core.max_paired_regions)
+    requirements = core.Requirements(max_regions=core.max_paired_regions)
 
     def fit(
         self, context: Sequence[core.LabelledScene], tuning: Sequence[core.LabelledScene]

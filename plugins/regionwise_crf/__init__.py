@@ -17,9 +17,7 @@ class Crf:
     """Learns how much directions, co-occurrence, adjacency and appearance should count."""
 
     steps: int = attrs.field(default=3, validator=ge(1))  # at most; held-out images decide
-    balance: float = attrs.field(
-        default=0.0, validator=[ge(0), le(1)]
-    )  # 1 weighs all classes alike
+    balance: float = attrs.field(default=0.0, validator=[ge(0), le(1)])  # 1 weighs classes alike
     seed: int = 0
 
     learned_steps: list[Step] = core.learned()  # none if the labels are best left alone

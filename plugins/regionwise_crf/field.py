@@ -35,14 +35,8 @@ class Field:
         fixed = [("visual", logs), ("visual", scores), ("co-occurrence", sizes @ logs)]
         if suggested is not None:
             suggested = suggested.clip(0, 1)
-            fixed += [
-                ("surroundings", it)
-                for it in (
-                    4 * suggested,
-                    np.log(suggested + 0.03),
-                    np.log(sizes @ suggested + 0.03),
-                )
-            ]
+            forms = 4 * suggested, np.log(suggested + 0.03), np.log(sizes @ suggested + 0.03)
+            fixed += [("surroundings", values) for values in forms]
         return cls(graph, start, sizes, fixed)
 
     @property
@@ -71,9 +65,8 @@ class Field:
         chunks = np.array_split(
             np.arange(count), min(count, count * step.weights.size // _ENTRIES_AT_ONCE + 1)
         )
-        return core.softmax(
-            np.concatenate([step.logits(self.evidence(beliefs, it, channels)) for it in chunks])
-        )
+        logits = [step.logits(self.evidence(beliefs, rows, channels)) for rows in chunks]
+        return core.softmax(np.concatenate(logits))
 
     def label(self, steps: Sequence[Step], visual: np.ndarray) -> core.Labelling:
         """The last step's labels, and each term's part in every change."""

@@ -46,38 +46,28 @@ def _shape(relations: core.Relations, regions: core.Regions) -> Graph:
     count = len(regions)
     if len(relations) and not 0 <= relations.pairs.min() <= relations.pairs.max() < count:
         raise core.DataError("the relations name regions that the scene lacks.")
-    pairs, degrees = relations.pairs, relations.degrees
+    pairs, degrees, borders = relations.pairs, relations.degrees, np.asarray(relations.borders)
     if (np.diff(pairs[:, 0]) < 0).any():
         order = np.argsort(pairs[:, 0], kind="stable")
-        pairs, degrees = pairs[order], degrees[order]
-    (touching, lengths), everyone = regions.borders, np.arange(count + 1, dtype=np.int32)
-    offsets, sources = pairs[:, 0].searchsorted(everyone), pairs[:, 1].astype(np.uint32)
-    border_offsets = touching[:, 0].searchsorted(everyone)
-    shares = _shares(offsets, sources, np.sqrt(regions.areas), border_offsets, touching, lengths)
+        pairs, degrees, borders = pairs[order], degrees[order], borders[order]
+    offsets = pairs[:, 0].searchsorted(np.arange(count + 1, dtype=np.int32))
+    sources = pairs[:, 1].astype(np.uint32)
+    shares = _shares(offsets, sources, np.sqrt(regions.areas), borders.astype(np.float32))
     unset = np.empty(0, np.float32)
     return Graph(offsets, sources, degrees, shares, int(np.diff(offsets).max()), unset, unset)
 
 
 @core.kernel
 def _shares(
-    offsets: np.ndarray,
-    sources: np.ndarray,
-    sizes: np.ndarray,
-    border_offsets: np.ndarray,
-    touching: np.ndarray,
-    lengths: np.ndarray,
+    offsets: np.ndarray, sources: np.ndarray, sizes: np.ndarray, borders: np.ndarray
 ) -> np.ndarray:
-    shares, border = np.empty((len(sources), 2), np.float32), np.zeros(len(sizes))
+    shares = np.empty((len(sources), 2), np.float32)
     for n in range(len(sizes)):
-        for at in range(border_offsets[n], border_offsets[n + 1]):
-            border[touching[at, 1]] = lengths[at]
         size = length = 1e-9
         for e in range(offsets[n], offsets[n + 1]):
-            size, length = size + sizes[sources[e]], length + border[sources[e]]
+            size, length = size + sizes[sources[e]], length + borders[e]
         for e in range(offsets[n], offsets[n + 1]):
-            shares[e, 0], shares[e, 1] = sizes[sources[e]] / size, border[sources[e]] / length
-        for at in range(border_offsets[n], border_offsets[n + 1]):
-            border[touching[at, 1]] = 0
+            shares[e, 0], shares[e, 1] = sizes[sources[e]] / size, borders[e] / length
     return shares
 
 

@@ -77,7 +77,7 @@ def learn_step(
 
     def step(x: np.ndarray) -> Step:
         parts = np.split((x * unit).astype(np.float32), cuts[:-1])
-        shared, own, table, bias = (it.reshape(shape) for it, shape in zip(parts, shapes))
+        shared, own, table, bias = (values.reshape(shape) for values, shape in zip(parts, shapes))
         shared[tables] += 1
         return Step(shared + own, table, bias)
 

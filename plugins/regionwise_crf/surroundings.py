@@ -1,4 +1,4 @@
-"""Which class a region's look suggests in its surroundings: kernel ridge regression.
+"""Predicts a region's class from its features and its surroundings, by kernel ridge regression.
 
 The kernel compares four things at once: two regions' own features, those of their neighbours,
 those of their whole images, and their places in the frame.
@@ -29,28 +29,28 @@ class Surroundings:
     def learn(
         cls, scenes: Sequence[core.LabelledScene], groups: np.ndarray, scaling: core.Scaling
     ) -> tuple["Surroundings", list[np.ndarray]]:
-        """Also predicts each scene as if its group had been left out."""
-        looks = np.concatenate([scaling.apply(it.features) for it in scenes])
+        """Return the regression, and each scene's prediction with its group left out."""
+        looks = np.concatenate([scaling.apply(scene.features) for scene in scenes])
         axes = np.linalg.eigh(looks.T @ looks)[1][:, ::-1][:, :_OWN_AXES].copy()
-        blocks = [np.concatenate(it) for it in zip(*(_view(it, scaling, axes) for it in scenes))]
-        sizes, truth = [len(it.truth) for it in scenes], np.concatenate([it.truth for it in scenes])
+        by_scene = [_view(scene, scaling, axes) for scene in scenes]
+        blocks = [np.concatenate(block) for block in zip(*by_scene)]
+        sizes = [len(scene.truth) for scene in scenes]
+        truth = np.concatenate([scene.truth for scene in scenes])
         known, group = truth >= 0, np.repeat(groups, sizes)
         targets = np.eye(scenes[0].class_count, dtype=np.float32)[truth[known]]
         mean = targets.mean(axis=0)
 
         def attempt(emphasis: Sequence[float]) -> tuple["Surroundings", np.ndarray]:
-            spreads = [2 * it.var(axis=0).sum() + 1e-12 for it in blocks]
-            factors = np.repeat(
-                np.sqrt(np.divide(emphasis, spreads)), [it.shape[1] for it in blocks]
-            )
+            spreads = [2 * block.var(axis=0).sum() + 1e-12 for block in blocks]
+            widths = [block.shape[1] for block in blocks]
+            factors = np.repeat(np.sqrt(np.divide(emphasis, spreads)), widths)
             views = np.hstack(blocks) * factors.astype(np.float32)
             weights, held_out = _regress(views, known, targets - mean, group)
-            return cls(
-                axes, factors.astype(np.float32), views[known], weights, mean
-            ), held_out + mean
+            fitted = cls(axes, factors.astype(np.float32), views[known], weights, mean)
+            return fitted, held_out + mean
 
         attempts = list(core.parallel_map(attempt, _EMPHASES))
-        best, held_out = min(attempts, key=lambda it: ((it[1][known] - targets) ** 2).sum())
+        best, held_out = min(attempts, key=lambda tried: ((tried[1][known] - targets) ** 2).sum())
         return best, np.split(held_out, np.cumsum(sizes)[:-1])
 
     def predict(self, scene: core.Scene, scaling: core.Scaling) -> np.ndarray:
@@ -60,20 +60,16 @@ class Surroundings:
 
 
 def _view(scene: core.Scene, scaling: core.Scaling, axes: np.ndarray) -> list[np.ndarray]:
-    regions, own = scene.regions, scaling.apply(scene.features) @ axes
-    (pairs, lengths), coarse = regions.borders, own[:, :_OTHER_AXES]
+    """The four blocks of columns that the kernel compares."""
+    relations, own = scene.relations, scaling.apply(scene.features) @ axes
+    borders, coarse = np.asarray(relations.borders), own[:, :_OTHER_AXES]
+    pairs, lengths = relations.pairs[borders > 0], borders[borders > 0]
     beside = np.zeros_like(coarse)
     shares = lengths / np.bincount(pairs[:, 0], lengths)[pairs[:, 0]]
     np.add.at(beside, pairs[:, 0], shares[:, None].astype(np.float32) * coarse[pairs[:, 1]])
-    whole = np.tile(np.average(coarse, axis=0, weights=np.sqrt(regions.areas)), (len(own), 1))
-    (top, left, bottom, right), (row, column) = (
-        (regions.boxes / np.tile(regions.shape, 2)).T,
-        (regions.centroids / regions.shape).T,
-    )
-    size = np.log(regions.areas / np.prod(regions.shape)) / 8
-    place = np.c_[top, row, bottom, column, np.abs(column - 0.5), bottom - top, right - left, size]
-    directed = len(scene.relations.names) > 1  # a place in the frame is a direction too
-    return [it.astype(np.float32) for it in (own, beside, whole, place * directed)]
+    whole = np.average(coarse, axis=0, weights=np.sqrt(scene.regions.areas))
+    blocks = own, beside, np.tile(whole, (len(own), 1)), relations.places
+    return [np.asarray(block, np.float32) for block in blocks]
 
 
 def _regress(
@@ -91,8 +87,8 @@ def _regress(
     inverse = upper + np.triu(upper, 1).T
     weights = inverse @ targets
     held_out = kernel @ weights
-    for it in np.unique(group):
-        rows, columns = group == it, group[known] == it
+    for number in np.unique(group):
+        rows, columns = group == number, group[known] == number
         residuals = np.linalg.solve(inverse[np.ix_(columns, columns)], weights[columns])
         held_out[rows] -= kernel[rows] @ inverse[columns].T @ residuals
     return weights, held_out

@@ -59,7 +59,7 @@ def train(crf: Crf, context: Scenes, tuning: Scenes) -> None:
     for _ in range(crf.steps):
         rows = _Rows.join(list(core.parallel_map(rows_of, range(len(images)), "crf")))
         trials = [rows.cross_validate(folds[rows.image], style, crf.balance) for style in styles]
-        (gain, fitted), style = max(zip(trials, styles), key=lambda it: it[0][0])
+        (gain, fitted), style = max(zip(trials, styles), key=lambda trial: trial[0][0])
         if gain <= best:
             break
         styles, best = [style], gain
@@ -81,7 +81,7 @@ class _Rows:
 
     @classmethod
     def join(cls, parts: list["_Rows"]) -> "_Rows":
-        *columns, tables = zip(*(attrs.astuple(it, recurse=False) for it in parts))
+        *columns, tables = zip(*(attrs.astuple(rows, recurse=False) for rows in parts))
         evidence, truth, visual, costs, image = map(np.concatenate, columns)
         return cls(evidence, truth, visual, costs, image, tables[0])
 
@@ -161,9 +161,9 @@ def _learn_likeness(crf: Crf, images: _Images) -> None:
         images[index] for index in range(min(len(images), 200, 1 + 60_000 // images.sizes.max()))
     ]
     crf.scaling = core.Scaling.learn(
-        np.concatenate([appearance(it) for it in scenes], dtype=np.float32)
+        np.concatenate([appearance(scene) for scene in scenes], dtype=np.float32)
     )
-    distances = [graph_of(it, crf.scaling, np.ones(2, np.float32)).distances for it in scenes]
+    distances = [graph_of(scene, crf.scaling, np.ones(2, np.float32)).distances for scene in scenes]
     quantiles = np.quantile(np.concatenate([*distances, np.ones(1)]), _ALIKE)
     crf.bandwidths = (quantiles + 1e-6).astype(np.float32)
 
@@ -178,7 +178,7 @@ def _learn_surroundings(crf: Crf, images: _Images) -> Sequence[np.ndarray | None
     chosen = np.flatnonzero(affordable[images.groups] | (images.groups < 2))
     chosen = chosen[np.cumsum(images.sizes[chosen]) <= 1.2 * _KERNEL_REGIONS]
     surroundings, held_out = Surroundings.learn(
-        [images[it] for it in chosen.tolist()], images.groups[chosen], crf.scaling
+        [images[index] for index in chosen.tolist()], images.groups[chosen], crf.scaling
     )
     crf.surroundings, known = surroundings, dict(zip(chosen.tolist(), held_out))
 

@@ -36,21 +36,14 @@ def summarise(path: Path) -> Summary:
     solid = np.isin(values, upper[(upper == lower) & (lengths > 1)])
     shape = None if mask.turned else runs.shape
     pixels = np.bincount(inverse, runs.lengths).astype(np.int64)
-    return Summary(mask.kind, shape, runs.size, values, _colours(mask, values), pixels, solid)
-
-
-def _colours(mask: core.Mask, values: np.ndarray) -> np.ndarray:
-    if mask.palette is not None:
-        return mask.palette[values]
-    scale = {"colour": 1, "binary": 0xFFFFFF}.get(mask.kind, GREY)
-    return np.where(values < 0, -1, values.astype(np.int64) * scale)
+    return Summary(mask.kind, shape, runs.size, values, mask.colours(values), pixels, solid)
 
 
 def mask_keys(path: Path, reading: str) -> core.Runs:
     """Read a mask as `index` values, packed `colour` values or `grey` levels."""
     mask = core.read_mask(path)
     values = mask.runs.values
-    return mask.runs.with_values(_keys(values, _colours(mask, values), reading))
+    return mask.runs.with_values(_keys(values, mask.colours(values), reading))
 
 
 def _keys(values: np.ndarray, colours: np.ndarray, reading: str) -> np.ndarray:

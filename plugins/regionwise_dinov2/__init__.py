@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
 from attrs.validators import deep_iterable, ge, gt, in_, le, min_len
 
 import core
+
+PATCH = 14  # pixels along a token's side
 
 
 @attrs.define(kw_only=True)
@@ -24,24 +26,44 @@ class Dinov2:
     weights: Path | None = None  # a folder with model.safetensors, instead of the hub
     revision: str = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # of facebook/dinov2-small
     checksum: str = core.learned()  # of the weights that training used
+    shares_tokens: bool | None = core.learned()  # whether it gives TokenFeatures or a matrix
 
-    def fit(self, photos: Sequence[core.Photo]) -> Self:
-        """Nothing is learned; this pins the weights, and fetches them before the work starts."""
+    def fit(
+        self, photos: Sequence[core.Photo], classes: Any = (), regions: Sequence[core.Regions] = ()
+    ) -> Self:
+        """Fetch and pin the weights. Regions share tokens if all training regions are small."""
+        from regionwise_dinov2.pooling import spanning
         from regionwise_dinov2.weights import checksum, locate
 
         self.checksum = checksum(locate(self.weights, self.revision, None))
+        if len(regions):
+            large = (spanning(cut, self._grid(cut.shape)).any() for cut in regions)
+            self.shares_tokens = not any(large)
         return self
 
     def extract(self, photo: core.Photo, regions: core.Regions) -> core.Features:
-        from regionwise_dinov2.pooling import region_features
+        from regionwise_dinov2 import pooling
 
-        return region_features(self.tokens(photo.pixels), photo.pixels, regions, self.precision)
+        grid, shares = self.tokens(photo.pixels), self.shares_tokens
+        if shares is None:  # it was not fitted to any regions
+            shares = not pooling.spanning(regions, grid.shape[:2]).any()
+        if shares:
+            return pooling.token_table(grid, photo.pixels, regions, self.precision)
+        return pooling.matrix(grid, photo.pixels, regions)
 
     def tokens(self, pixels: np.ndarray) -> np.ndarray:
-        """(rows, columns, 384 x layers) for an RGB image."""
+        """Return (rows, columns, 384 x layers) tokens for an (H, W, 3) RGB image."""
         from regionwise_dinov2.backbone import backbone
         from regionwise_dinov2.weights import locate
 
         file = locate(self.weights, self.revision, self.checksum)
-        side = min(self.side, self.zoom * max(pixels.shape))
-        return backbone(file, tuple(self.layers), self.precision).run(pixels, side)
+        network = backbone(file, tuple(self.layers), self.precision)
+        return network.run(pixels, *self._grid(pixels.shape[:2]), self._scale(pixels.shape[:2]))
+
+    def _scale(self, shape: tuple[int, ...]) -> float:
+        return min(self.side, self.zoom * max(shape)) / max(shape)
+
+    def _grid(self, shape: tuple[int, ...]) -> tuple[int, int]:
+        """The rows and columns of tokens for a photo of this height and width."""
+        rows, columns = (max(1, round(length * self._scale(shape) / PATCH)) for length in shape)
+        return rows, columns

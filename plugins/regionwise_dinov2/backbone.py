@@ -11,12 +11,11 @@ import onnxruntime
 from safetensors.numpy import load_file
 
 import core
+from regionwise_dinov2 import PATCH
 from regionwise_dinov2.graph import WIDTH, build
 
-cv2.setNumThreads(1)
 onnxruntime.disable_telemetry_events()
 
-PATCH = 14
 _MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 _BUILDING = threading.Lock()
@@ -47,16 +46,14 @@ class Backbone:
     def __init__(self, session: Any, positions: np.ndarray) -> None:
         self._session, self._positions = session, positions
 
-    def run(self, pixels: np.ndarray, side: float) -> np.ndarray:
-        scale = side / max(pixels.shape[:2])
-        rows, columns = (max(1, round(length * scale / PATCH)) for length in pixels.shape[:2])
+    def run(self, pixels: np.ndarray, rows: int, columns: int, scale: float) -> np.ndarray:
         method = cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA
         resized = cv2.resize(pixels, (columns * PATCH, rows * PATCH), interpolation=method)
         patches = resized.reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
         patches = (np.ascontiguousarray(patches, np.float32) - _MEAN) / _DEVIATION
         inputs = {"patches": patches, "positions": self._interpolated(rows, columns)}
         (tokens,) = self._session.run(
-            None, {name: it.reshape(1, rows * columns, -1) for name, it in inputs.items()}
+            None, {name: array.reshape(1, rows * columns, -1) for name, array in inputs.items()}
         )
         return tokens[0, 1:].reshape(rows, columns, -1)
 

@@ -18,7 +18,7 @@ class _Graph:
         self.constants: list[Any] = []
 
     def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [it if isinstance(it, str) else self._constant(it) for it in inputs]
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self.nodes.append(helper.make_node(kind, names, [f"n{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 
@@ -40,7 +40,7 @@ class _Graph:
         return self.op("DynamicQuantizeMatMul", x, integers, steps, "", bias, domain=_FUSED)
 
     def read(self, x: str, norm: str, layer: str) -> str:
-        """A layer after a norm, whose scale and shift it absorbs: that input quantises better."""
+        """A linear layer with its norm's scale and shift folded in, which quantises better."""
         (scale, shift), (weight, bias) = self.pair(norm), self.pair(layer)
         return self.linear(x, weight * scale, bias + weight @ shift)
 
@@ -51,7 +51,8 @@ class _Graph:
     def block(self, x: str, name: str) -> str:
         normed, roles = self.standardise(x), ("query", "key", "value")
         heads = [
-            self.read(normed, f"{name}.norm1", f"{name}.attention.attention.{it}") for it in roles
+            self.read(normed, f"{name}.norm1", f"{name}.attention.attention.{role}")
+            for role in roles
         ]
         attended = self.op("MultiHeadAttention", *heads, num_heads=HEADS, domain=_FUSED)
         x = self.add(x, attended, f"{name}.attention.output.dense", f"{name}.layer_scale1")
@@ -71,8 +72,8 @@ def build(weights: Mapping[str, np.ndarray], layers: Sequence[int], int8: bool) 
     for layer in range(max(layers)):
         states.append(graph.block(states[-1], f"encoder.layer.{layer}"))
     normed = [
-        graph.op("LayerNormalization", states[it], *graph.pair("layernorm"), epsilon=1e-6)
-        for it in layers
+        graph.op("LayerNormalization", states[layer], *graph.pair("layernorm"), epsilon=1e-6)
+        for layer in layers
     ]
 
     def tensor(name: str, width: int) -> Any:

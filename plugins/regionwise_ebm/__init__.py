@@ -25,7 +25,7 @@ class EnergyBasedModel:
     cooccurrence: np.ndarray = core.learned()
     mean: np.ndarray = core.learned()
 
-    max_regions = staticmethod(core.max_paired_regions)
+    requirements = core.Requirements(max_regions=core.max_paired_regions)
 
     def fit(
         self, context: Sequence[core.LabelledScene], tuning: Sequence[core.LabelledScene]

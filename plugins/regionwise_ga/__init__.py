@@ -41,7 +41,7 @@ class GeneticAlgorithm:
 
     networks: "Networks" = core.learned()
 
-    max_regions = staticmethod(core.max_paired_regions)
+    requirements = core.Requirements(max_regions=core.max_paired_regions)
 
     def fit(
         self, context: Sequence[core.LabelledScene], tuning: Sequence[core.LabelledScene]

@@ -29,7 +29,7 @@ def load_array(source: Any) -> np.ndarray:
         if source.suffix.lower() == ".npy":
             return np.load(source, mmap_mode="r")
         with np.load(source) as archive:
-            names = [it for it in archive if len(archive) == 1 or it in _USUAL_NAMES]
+            names = [name for name in archive if len(archive) == 1 or name in _USUAL_NAMES]
             if len(names) != 1:
                 raise ValueError(
                     f"it holds the arrays {', '.join(archive)}: keep one, or call one 'scores'"
@@ -37,24 +37,3 @@ def load_array(source: Any) -> np.ndarray:
             if archive.zip.infolist()[list(archive).index(names[0])].file_size > 4 * _MOST_VALUES:
                 raise ValueError("it is past the limit of 8 GB unpacked")
             return archive[names[0]]
-
-
-def same_aspect(shape: tuple[int, ...], full: tuple[int, int]) -> bool:
-    """Whether a map could be the photo resized, with each side rounded by a network's stride."""
-    (height, width), (full_height, full_width) = shape, full
-    slack = max(full_height, full_width) + 0.03 * height * full_width
-    return min(shape) > 0 and abs(height * full_width - width * full_height) <= slack
-
-
-def fitted_to(labels: np.ndarray, photo: core.Photo, name: str) -> np.ndarray:
-    """A 2-D map at the photo's size, by nearest neighbour."""
-    if labels.shape == photo.shape:
-        return labels
-    if labels.ndim != 2 or not same_aspect(labels.shape, photo.shape):
-        raise core.DataError(
-            f"{name}: its shape {labels.shape} does not fit the photo's {photo.shape}."
-        )
-    rows, columns = (
-        (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(photo.shape, labels.shape)
-    )
-    return labels[np.ix_(rows, columns)]

@@ -1,6 +1,6 @@
 """Passing given scores on."""
 
-from typing import ClassVar, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -15,7 +15,7 @@ class GivenClassifier:
     """The given scores as they are. Hard labels are softened by their confusion in training."""
 
     confusion: np.ndarray | None = core.learned()  # (K + 1, K) P(truth | label), last for no label
-    needs_features: ClassVar[str] = "given"
+    requirements = core.Requirements(needs_features="given")
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> Self:
         self.confusion, classes = None, features.shape[1]

@@ -9,7 +9,6 @@ def pixel_means(scores: np.ndarray, regions: core.Regions) -> np.ndarray:
     """(N, C) from (C, h, w). Smaller maps are enlarged bilinearly, one channel at a time."""
     import cv2
 
-    cv2.setNumThreads(1)
     runs, means = regions.runs, []
     for channel in scores:
         full = cv2.resize(channel, regions.shape[::-1], interpolation=cv2.INTER_LINEAR)

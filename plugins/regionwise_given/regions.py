@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import attrs
 import numpy as np
 from attrs.validators import ge, le
 
 import core
-from regionwise_given.arrays import attachment, fitted_to, load_array
+from regionwise_given.arrays import attachment, load_array
 
 
 @attrs.frozen(kw_only=True)
@@ -18,7 +18,7 @@ class GivenRegions:
 
     # Gaps between masks become regions; those under this share of the image join a neighbour.
     min_gap: float = attrs.field(default=0.002, validator=[ge(0), le(1)])
-    needs_attachment: ClassVar[str] = "regions"
+    requirements = core.Requirements(needs_attachment="regions")
 
     def segment(self, photo: core.Photo) -> core.Regions:
         numbers, from_masks = region_numbers(photo)
@@ -50,28 +50,25 @@ def region_numbers(photo: core.Photo) -> tuple[core.Runs, bool]:
         array = array.reshape([side for side in array.shape if side > 1 or array.ndim == 2])
         if array.dtype.kind == "f" and not (array == np.rint(array)).all():
             raise ValueError("region numbers must be whole numbers")
-        return core.Runs.encode(fitted_to(array.astype(np.int64), photo, name)), False
+        return core.Runs.encode(core.fitted_to(array.astype(np.int64), photo.shape, name)), False
 
 
 def _listed_masks(source: Any) -> Iterator[np.ndarray] | None:
     """Segment Anything's three forms: its Python list, its JSON, and its folder of PNGs."""
     if isinstance(source, Path) and source.is_dir():
-        files = [
-            it for it in core.visible_files(source) if it.suffix.lower() in core.IMAGE_SUFFIXES
-        ]
-        return (
-            core.read_mask(it).runs.decode() > 0
-            for it in sorted(files, key=lambda it: (len(it.name), it))
-        )
+        files = core.visible_files(source)
+        files = [file for file in files if file.suffix.lower() in core.IMAGE_SUFFIXES]
+        files.sort(key=lambda file: (len(file.name), file))
+        return (core.read_mask(file).runs.decode() > 0 for file in files)
     if isinstance(source, Path) and source.suffix.lower() == ".json":
         content = core.read_json(source)
         source = content["annotations"] if isinstance(content, dict) else content
     if not isinstance(source, list):
         return None
-    masks = (it.get("segmentation", it) if isinstance(it, dict) else it for it in source)
+    masks = (mask.get("segmentation", mask) if isinstance(mask, dict) else mask for mask in source)
     return (
-        core.decode_segmentation(it, it["size"]) if isinstance(it, dict) else np.asarray(it)
-        for it in masks
+        core.decode_segmentation(mask, mask["size"]) if isinstance(mask, dict) else np.asarray(mask)
+        for mask in masks
     )
 
 
@@ -79,7 +76,7 @@ def _smaller_on_top(masks: Iterable[np.ndarray], photo: core.Photo, name: str) -
     def covered(mask: np.ndarray) -> np.ndarray:
         if mask.dtype != bool and len(np.unique(mask)) > 2:
             raise ValueError("each mask must have two values")
-        return fitted_to(mask > 0, photo, name)
+        return core.fitted_to(mask > 0, photo.shape, name)
 
     return core.paint_smaller_on_top(photo.shape, enumerate(map(covered, masks)), -1)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
 
 import core
 from regionwise_given import pooling
-from regionwise_given.arrays import attachment, load_array, same_aspect
+from regionwise_given.arrays import attachment, load_array
 from regionwise_given.labels import read_labels
 from regionwise_given.regions import region_numbers
 from regionwise_given.tables import read_table
@@ -46,7 +46,7 @@ class GivenScores:
     classes: list[core.Class] = core.learned()
     found_kind: str = core.learned()
     found_layout: str = core.learned()
-    needs_attachment: ClassVar[str] = "scores"
+    requirements = core.Requirements(needs_attachment="scores")
 
     def fit(self, photos: Sequence[core.Photo], classes: Sequence[core.Class]) -> Self:
         """Decide, once for the data set, the order of the axes and what the numbers are."""
@@ -58,13 +58,12 @@ class GivenScores:
                 self.found_layout = self.found_layout if scores.layout == "auto" else scores.layout
                 kinds[_kind_of(scores)] = name
         order = ("logits", "doubtful", "independent", "probabilities")
-        found = next((it for it in order if it in kinds), "hard labels")
+        found = next((kind for kind in order if kind in kinds), "hard labels")
         self.found_kind = found if self.kind == "auto" else self.kind
         if self.found_kind == "doubtful":
             raise core.DataError(
                 f"{kinds[found]}: the scores pass 1 but are never negative, so they could be "
-                "logits "
-                "or scaled probabilities. Set features.kind=logits, or scale them to 0..1."
+                "logits or scaled probabilities. Set features.kind=logits, or scale them to 0..1."
             )
         return self
 
@@ -116,7 +115,7 @@ class GivenScores:
                 return _Scores(np.array(array.T, np.float32), names)
             if (array == np.rint(array)).all():
                 return None
-            if len(self.classes) != 2 or not same_aspect(array.shape, photo.shape):
+            if len(self.classes) != 2 or not core.same_aspect(array.shape, photo.shape):
                 raise ValueError(
                     "one channel scores only two classes, and a table needs attachments.regions"
                 )
@@ -125,11 +124,11 @@ class GivenScores:
     def _pixel_scores(self, array: np.ndarray, photo: core.Photo, name: str) -> _Scores:
         readings = {"chw": array, "hwc": array.transpose(2, 0, 1)} if array.ndim == 3 else {}
         fitting = [
-            _Scores(np.ascontiguousarray(it, np.float32), names, layout)
-            for layout, it in readings.items()
+            _Scores(np.ascontiguousarray(chw, np.float32), names, layout)
+            for layout, chw in readings.items()
             if self.found_layout in ("auto", layout)
-            and same_aspect(it.shape[1:], photo.shape)
-            and (names := self._channel_names(len(it)))
+            and core.same_aspect(chw.shape[1:], photo.shape)
+            and (names := self._channel_names(len(chw)))
         ]
         if len(fitting) > 1:
             raise core.DataError(
@@ -159,26 +158,25 @@ class GivenScores:
 
     def _channel_names(self, count: int) -> Sequence[str]:
         """Channels follow the list of classes, or else their ids. Empty if neither fits."""
-        by_id = {it.id: it.name for it in self.classes}
-        own = [list(by_id.values()), [by_id.get(it, "") for it in range(max(by_id) + 1)]]
-        return next(
-            (it for it in ([self.channels] if self.channels else own) if len(it) == count), ()
-        )
+        by_id = {kind.id: kind.name for kind in self.classes}
+        own = [list(by_id.values()), [by_id.get(number, "") for number in range(max(by_id) + 1)]]
+        orders = [self.channels] if self.channels else own
+        return next((names for names in orders if len(names) == count), ())
 
     def _label_ids(self) -> dict[int, int]:
         """Each hard label's class position. With `channels`, a label is a channel's number."""
-        position = {it.name: k for k, it in enumerate(self.classes)}
-        names = dict(enumerate(self.channels)) or {it.id: it.name for it in self.classes}
+        position = {kind.name: k for k, kind in enumerate(self.classes)}
+        names = dict(enumerate(self.channels)) or {kind.id: kind.name for kind in self.classes}
         return dict.fromkeys(self.void, -1) | {
-            it: position.get(name, -1) for it, name in names.items()
+            label: position.get(name, -1) for label, name in names.items()
         }
 
     def _columns(self, names: Sequence[str], source: str) -> np.ndarray:
         """(channels, K) ones. A channel of another class is dropped, but every class needs one."""
-        columns = np.array(names)[:, None] == [it.name for it in self.classes]
-        for it, column in zip(self.classes, columns.T):
+        columns = np.array(names)[:, None] == [kind.name for kind in self.classes]
+        for kind, column in zip(self.classes, columns.T):
             if not column.any():
-                raise core.DataError(f"{source}: it has no score for the class '{it.name}'.")
+                raise core.DataError(f"{source}: it has no score for the class '{kind.name}'.")
         return (columns / columns.sum(axis=0)).astype(np.float32)
 
 

@@ -26,7 +26,7 @@ class ScoreTable:
         path = _image_key(photo.id)
         found = self.images.get("") or self.images.get(PurePosixPath(path).name, {})
         if len(found) > 1:
-            found = {key: it for key, it in found.items() if f"/{key}".endswith(f"/{path}")}
+            found = {key: rows for key, rows in found.items() if f"/{key}".endswith(f"/{path}")}
         if len(found) != 1:
             raise ValueError(f"it has no rows, or rows of several images, for {photo.id}")
         return next(iter(found.values()))
@@ -38,10 +38,9 @@ def read_table(path: Path, classes: Sequence[core.Class]) -> ScoreTable:
     with core.reading(path, "as a table of scores"):
         header, *rows = core.read_rows(path)
         rows = [row for row in rows if row != header]  # tables that were joined repeat it
-        names = {str(it.id): it.name for it in classes} | {
-            it.name.casefold(): it.name for it in classes
-        }
-        names |= {it.name: it.name for it in classes}
+        names = {str(kind.id): kind.name for kind in classes}
+        names |= {kind.name.casefold(): kind.name for kind in classes}
+        names |= {kind.name: kind.name for kind in classes}
         scored = {
             at: name
             for at, cell in enumerate(header)

@@ -14,6 +14,7 @@ class Grid:
     cells: int = attrs.field(default=100, validator=ge(1))  # along the long side
     smallest: float = attrs.field(default=1.0, validator=ge(1))  # side of a cell, in pixels
     align: int = attrs.field(default=4, validator=ge(1))  # the short side's count is a multiple
+    requirements = core.Requirements(worth_storing=False)
 
     def segment(self, photo: core.Photo) -> core.Regions:
         most = round(max(photo.shape) / self.smallest / self.align) * self.align

@@ -1,6 +1,6 @@
 """A small neural network, in numpy."""
 
-from typing import ClassVar, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -19,13 +19,11 @@ class Mlp:
     rate: float = attrs.field(default=3e-3, validator=gt(0))
     decay: float = attrs.field(default=0.3, validator=ge(0))
     dropout: float = attrs.field(default=0.15, validator=[ge(0), lt(1)])  # of the inputs
-    balance: float = attrs.field(
-        default=0.3, validator=[ge(0), le(1)]
-    )  # 1 weighs all classes alike
+    balance: float = attrs.field(default=0.3, validator=[ge(0), le(1)])  # 1 weighs classes alike
     seed: int = 0
     weights: dict[str, np.ndarray] = core.learned()
 
-    reads_tokens: ClassVar[bool] = True
+    requirements = core.Requirements(reads_tokens=True)
 
     def fit(self, features: core.Features, labels: np.ndarray) -> Self:
         from regionwise_mlp.training import train

@@ -5,39 +5,55 @@ four tokens. So cells are finer than tokens, at about a token's cost. A plain fe
 case of one token, with one place, for each row.
 """
 
+import attrs
 import numpy as np
 
 import core
 
 Weights = dict[str, np.ndarray]
+_WINDOW = 8  # places along each side of the area that a token reaches, which is 2 x 2 tokens
 
 
-def as_tokens(features: core.Features) -> core.TokenFeatures:
-    if isinstance(features, core.TokenFeatures):
-        return features
-    index = np.arange(len(features), dtype=np.int32)[:, None]
-    return core.TokenFeatures(
-        np.asarray(features), index, np.zeros_like(index, np.uint8), index[:, :0]
-    )
+@attrs.frozen(eq=False)
+class Inputs:
+    tokens: np.ndarray  # (T, C)
+    scale: float  # of the tokens
+    index: np.ndarray  # (N, 4) each region's tokens, or (N, 1) for a plain matrix
+    places: np.ndarray  # likewise: where the region lies in each token's window
+
+
+def inputs_of(features: core.Features) -> Inputs:
+    if not isinstance(features, core.TokenFeatures):
+        index = np.arange(len(features), dtype=np.int32)[:, None]
+        return Inputs(np.asarray(features), 1.0, index, np.zeros_like(index, np.uint8))
+    half = _WINDOW // 2
+    down, across = (features.offsets.T * half).astype(np.uint8).clip(max=half - 1)
+    corners = np.array([half * _WINDOW + half, half * _WINDOW, half, 0], np.uint8)
+    places = (down * _WINDOW + across)[:, None] + corners
+    return Inputs(features.tokens, features.scale, features.index, places)
+
+
+def place_weights() -> np.ndarray:
+    """A token's bilinear weight at each place of its window."""
+    along = 1 - np.abs(np.arange(_WINDOW) + 0.5 - _WINDOW / 2) / (_WINDOW / 2)
+    return np.outer(along, along).ravel().astype(np.float32)
 
 
 def predict(weights: Weights, features: core.Features) -> np.ndarray:
-    on_tokens = weights["codes"].shape[1] > 1
-    if on_tokens and not isinstance(features, core.TokenFeatures):  # regions larger than tokens
-        blended = np.asarray(features)[:, : len(weights["first"])]
-        features, weights = (
-            as_tokens(blended),
-            weights | {"codes": 4 * weights["codes"].mean(axis=1, keepdims=True)},
-        )
-    features = as_tokens(features if on_tokens else np.asarray(features))
-    tokens = features.tokens.astype(np.float32) * np.float32(features.scale)
-    return forward(weights, tokens, features.index, features.places)[2]
+    if weights["codes"].shape[1] == 1:
+        features = np.asarray(features)
+    elif not isinstance(features, core.TokenFeatures):  # trained on tokens, given their blend
+        features = np.asarray(features)[:, : len(weights["first"])]
+        weights = weights | {"codes": 4 * weights["codes"].mean(axis=1, keepdims=True)}
+    inputs = inputs_of(features)
+    tokens = inputs.tokens.astype(np.float32) * np.float32(inputs.scale)
+    return forward(weights, tokens, inputs.index, inputs.places)[2]
 
 
 def forward(
     weights: Weights, tokens: np.ndarray, index: np.ndarray, places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The tokens' hidden units, and the cells' codes and probabilities."""
+    """Return the tokens' hidden units, and the cells' codes and probabilities."""
     table = weights["codes"]  # (hidden, places, code)
     hidden = np.maximum(tokens @ weights["first"] + weights["first_bias"], 0)
     around = (hidden @ table.reshape(len(table), -1)).reshape(len(tokens), *table.shape[1:])
@@ -57,7 +73,7 @@ def gradients(
     labels: np.ndarray,
     costs: np.ndarray,
 ) -> Weights:
-    """Of the cross-entropy, with each cell weighted by its cost."""
+    """The gradients of the cross-entropy, with each cell weighted by its cost."""
     table = weights["codes"]
     hidden, codes, errors = forward(weights, tokens, index, places)
     errors[np.arange(len(labels)), labels] -= 1

@@ -4,7 +4,7 @@ import numpy as np
 
 import core
 from regionwise_mlp import Mlp
-from regionwise_mlp.network import Weights, as_tokens, gradients
+from regionwise_mlp.network import Weights, gradients, inputs_of, place_weights
 
 _LONGEST_CODE = 24  # with more classes, the last layer widens a code into their logits
 _SHARDS = 2  # of a batch, which run side by side; fixed, so that results do not depend on cores
@@ -14,25 +14,21 @@ _WARM_UP = 0.1
 
 
 def train(features: core.Features, labels: np.ndarray, options: Mlp) -> Weights:
-    on_tokens, data = isinstance(features, core.TokenFeatures), as_tokens(features)
+    on_tokens, data = isinstance(features, core.TokenFeatures), inputs_of(features)
     runs, length = (_PATCHES, _PATCH_CELLS) if on_tokens else (_PLAIN_ROWS, 1)
     steps = int(np.clip(options.epochs * len(labels) / (_SHARDS * runs * length), *options.steps))
     rng, tokens = np.random.default_rng(options.seed), data.tokens
     scaling = core.Scaling.learn(tokens[:: len(tokens) // 20_000 + 1].astype(np.float32))
     factor = scaling.factor * np.float32(np.sqrt(tokens.shape[1]))
     class_costs = np.maximum(np.bincount(labels), 1e-4 * len(labels)) ** -options.balance
-    class_costs = (class_costs / class_costs[labels].mean() / (_SHARDS * runs * length)).astype(
-        np.float32
-    )
-    kept = (
-        (rng.random((4096, tokens.shape[1])) >= options.dropout)
-        * factor
-        / np.float32(1 - options.dropout)
-    )
+    class_costs = class_costs / class_costs[labels].mean() / (_SHARDS * runs * length)
+    class_costs = class_costs.astype(np.float32)
+    dropout_masks = rng.random((4096, tokens.shape[1])) >= options.dropout
+    kept = dropout_masks * factor / np.float32(1 - options.dropout)
 
-    blend = data.place_weights() if on_tokens else np.ones(1, np.float32)
+    blend = place_weights() if on_tokens else np.ones(1, np.float32)
     weights = _initial(rng, tokens.shape[1], options.hidden, len(blend), len(class_costs))
-    moments = {name: np.zeros((2, it.size), np.float32) for name, it in weights.items()}
+    moments = {name: np.zeros((2, array.size), np.float32) for name, array in weights.items()}
 
     def shard(job: tuple[Weights, np.ndarray, int]) -> Weights:
         current, starts, seed = job
@@ -52,7 +48,9 @@ def train(features: core.Features, labels: np.ndarray, options: Mlp) -> Weights:
             for _ in range(_SHARDS)
         ]
         shards = list(core.parallel_map(shard, jobs))
-        total = {name: sum(it[name] for it in shards[1:]) + shards[0][name] for name in shards[0]}
+        total = {
+            name: sum(other[name] for other in shards[1:]) + shards[0][name] for name in shards[0]
+        }
         total["shared"] = blend @ total["codes"]
         done = (step + 1) / steps
         rate = options.rate * min(done / _WARM_UP, (1 + np.cos(np.pi * done)) / 2)
@@ -80,13 +78,13 @@ def _initial(
         "last": np.eye(code) if code == classes else rng.normal(0, code**-0.5, (code, classes)),
         "last_bias": np.zeros(classes),
     }
-    return {name: it.astype(np.float32) for name, it in weights.items()}
+    return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
 def _effective(weights: Weights, blend: np.ndarray) -> Weights:
     """Each place learns only how it differs from a bilinear blend of one shared code."""
     codes = weights["codes"] + blend[:, None] * weights["shared"][:, None]
-    return {name: it for name, it in weights.items() if name != "shared"} | {"codes": codes}
+    return {name: weights[name] for name in weights if name != "shared"} | {"codes": codes}
 
 
 @core.kernel

@@ -1,7 +1,5 @@
 """The paper's four MPEG-7 descriptors, as the standard's reference software computes them."""
 
-from typing import ClassVar
-
 import attrs
 import numpy as np
 
@@ -12,7 +10,7 @@ import core
 class Mpeg7:
     """433 values: Scalable Color, Homogeneous Texture, Region Shape and Edge Histogram."""
 
-    max_regions: ClassVar[int] = 2_000
+    requirements = core.Requirements(max_regions=2_000)
 
     def extract(self, photo: core.Photo, regions: core.Regions) -> np.ndarray:
         from regionwise_mpeg7 import colour, edges, shape, texture

@@ -1,7 +1,7 @@
 """The two controls: no directions, and no context at all."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import attrs
 
@@ -12,7 +12,7 @@ import core
 class NoDirections:
     """All pairs with no direction: the gain that remains is not spatial."""
 
-    max_regions: ClassVar[int] = 1_000
+    requirements = core.Requirements(max_regions=1_000)
 
     def relate(self, regions: core.Regions) -> core.Relations:
         return core.Relations.undirected(core.all_pairs(len(regions)))

@@ -1,7 +1,5 @@
 """The eight directions: fuzzy ones on all pairs, or crisp ones on a sparse graph."""
 
-from typing import ClassVar
-
 import attrs
 from attrs.validators import deep_iterable, ge, gt, le
 
@@ -13,7 +11,7 @@ class Fuzzy:
     """The paper's relations: the share of a region's pixels in each direction from another."""
 
     compactness: float = attrs.field(default=0.85, validator=[ge(0), le(1)])  # of the reduced box
-    max_regions: ClassVar[int] = 1_000
+    requirements = core.Requirements(max_regions=1_000)
 
     def relate(self, regions: core.Regions) -> core.Relations:
         from regionwise_relations.fuzzy import degrees
@@ -29,6 +27,7 @@ class Local:
     reaches: tuple[float, ...] = attrs.field(  # in widths of the mean region
         default=(2.0, 8.0), validator=deep_iterable(gt(0))
     )
+    requirements = core.Requirements(worth_storing=False)
 
     def relate(self, regions: core.Regions) -> core.Relations:
         from regionwise_relations.local import relate

@@ -10,6 +10,7 @@ from regionwise_relations.fuzzy import FLARE
 _COMPASS = (7, 0, 1, 6, -1, 2, 5, 4, 3)  # positions in core.DIRECTIONS, in reading order
 
 
+@core.remembered  # all photos on one grid share a result
 def relate(regions: core.Regions, reaches: tuple[float, ...]) -> core.Relations:
     """An edge has one direction: that of its first region's centroid from the second's."""
     count, last = len(regions), np.array(regions.shape) - 1
@@ -23,7 +24,8 @@ def relate(regions: core.Regions, reaches: tuple[float, ...]) -> core.Relations:
             inside = np.flatnonzero((rows[row] >= 0) & (columns[column] >= 0))
             found = label_map[rows[row][inside], columns[column][inside]]
             codes.append((inside * count + found)[(found >= 0) & (found != inside)])
-    return core.Relations(*_edges(np.sort(np.concatenate(codes)), centres))
+    pairs, degrees = _edges(np.sort(np.concatenate(codes)), centres)
+    return core.Relations(pairs, degrees).measured(regions)
 
 
 def _pixels(offsets: np.ndarray, last: int) -> np.ndarray:

@@ -15,6 +15,8 @@ def run_finished(run: core.Run, result: Any) -> None:
         pages.write_comparison(run, result)
     elif isinstance(result, core.Checked):
         pages.write_check(run, result)
+    elif isinstance(result, core.MaskEvaluation):
+        pages.write_masks(run, result)
     else:
         pages.write_evaluation(run, result)
 

@@ -22,30 +22,27 @@ def gallery(evaluation: core.Evaluation) -> dict[str, list[dict[str, Any]]]:
         "Most helped": [index for index in order[:_EACH] if change[index] > 0],
         "Most hurt": [index for index in order[::-1][:_EACH] if change[index] < 0],
     }
-    chosen = {title: it for title, it in chosen.items() if it} or {"Examples": list(order[:_EACH])}
+    chosen = {title: indices for title, indices in chosen.items() if indices}
     return {
         title: list(core.parallel_map(lambda index: _example(evaluation, index), indices))
-        for title, indices in chosen.items()
+        for title, indices in (chosen or {"Examples": list(order[:_EACH])}).items()
     }
 
 
 def _example(evaluation: core.Evaluation, index: int) -> dict[str, Any]:
     sample, classes = evaluation.split.test[index], evaluation.classes
-    scene, labelling = evaluation.labeller.label(sample.photo)
-    regions, truth = scene.regions, evaluation.labeller.segmenting.overlap(sample).truth
+    prediction, truth = evaluation.model.predict(sample.photo), evaluation.region_truth(sample)
+    scene, labelling, regions = prediction.scene, prediction.labelling, prediction.scene.regions
     photo = core.thumbnail(sample.photo.pixels, _SIDE)
-    maps = {
-        "truth": sample.truth,
-        "visual": regions.paint(scene.visual),
-        "refined": regions.paint(labelling.labels),
-    }
+    visual = evaluation.model.without_context(scene)
+    maps = {"truth": sample.truth, "visual": visual.labels, "refined": prediction.labels}
     numbered = len(regions) <= _NUMBERED_REGIONS
     return {
         "name": sample.photo.id,
         "fixed": int(evaluation.tally.count("fixed")[index]),
         "broken": int(evaluation.tally.count("broken")[index]),
         "pictures": {"photo": photo_url(photo)}
-        | {name: photo_url(core.overlay(photo, it, classes)) for name, it in maps.items()},
+        | {name: photo_url(core.overlay(photo, maps[name], classes)) for name in maps},
         "marks": _marks(regions) if numbered else [],
         "classes": [
             classes[k]
@@ -86,12 +83,12 @@ def _changes(
         by_source = np.bincount(sources if numbered else labels[sources], pushes[edges])
         drivers = [
             (
-                f"region {it} ({classes[labels[it]].name})"
+                f"region {source} ({classes[labels[source]].name})"
                 if numbered
-                else f"{classes[it].name} cells",
+                else f"{classes[source].name} cells",
                 share,
             )
-            for it, share in _leading(by_source)
+            for source, share in _leading(by_source)
         ]
         names = list(labelling.region_terms)
         by_term = np.array([labelling.region_terms[name][rows].sum() for name in names])
@@ -103,7 +100,7 @@ def _changes(
                 "fixed": int((labels[rows] == truth[rows]).sum()),
                 "broken": int((visual[rows] == truth[rows]).sum()),
                 "drivers": drivers,
-                "terms": [(names[it], share) for it, share in _leading(by_term)],
+                "terms": [(names[term], share) for term, share in _leading(by_term)],
             }
         )
     return changes
@@ -113,5 +110,5 @@ def _leading(pushes: np.ndarray) -> list[tuple[int, int]]:
     """The strongest positive pushes, each with its percentage of all the positive ones."""
     total, strongest = pushes.clip(0).sum(), np.argsort(-pushes)[:_DRIVERS]
     return [
-        (int(it), round(100 * pushes[it] / total)) for it in strongest if pushes[it] > 0.02 * total
+        (int(at), round(100 * pushes[at] / total)) for at in strongest if pushes[at] > 0.02 * total
     ]

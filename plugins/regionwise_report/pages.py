@@ -21,6 +21,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals["measures"] = core.MEASURES
 
 
 def _write(run: core.Run, template: str, /, **values: Any) -> None:
@@ -32,31 +33,39 @@ def write_evaluation(run: core.Run, evaluation: core.Evaluation) -> None:
     _write(run, "evaluation.html", run=_details(evaluation))
 
 
+def write_masks(run: core.Run, result: core.MaskEvaluation) -> None:
+    confusion = result.scores.confusion
+    shares = confusion[:, :-1] / confusion.sum(axis=1, keepdims=True).clip(1)
+    _write(run, "masks.html", result=result, confusion=heat_url(shares))
+
+
 def write_comparison(run: core.Run, comparison: core.Comparison) -> None:
-    tables, figures = [core.results_table(comparison)], []
+    tables, figures = [core.results_table(comparison), core.iou_table(comparison)], []
     if comparison.profiles:
         from regionwise_report.figures import write_figures
 
         tables = core.study_tables(comparison)
-        drawn = write_figures(comparison, {it.name: it for it in tables}, run.out / "figures")
-        figures = [(caption, data_url(png, "png")) for caption, png in drawn]
-    verdicts = {
-        refiner: (
-            Counter(it.gain.verdict for it in cells),
-            np.mean([it.gain.value for it in cells]),
+        drawn = write_figures(
+            comparison, {table.name: table for table in tables}, run.out / "figures"
         )
-        for refiner in comparison.values("refiner")
-        if (cells := comparison.select(refiner=refiner))
+        figures = [(caption, data_url(png, "png")) for caption, png in drawn]
+    gains = {
+        refiner: [runs.gain(comparison.measure) for runs in comparison.select(refiner=refiner)]
+        for refiner in filter(None, comparison.values("refiner"))
+    }
+    verdicts = {
+        refiner: (Counter(gain.verdict for gain in found), np.mean([gain.value for gain in found]))
+        for refiner, found in gains.items()
     }
     _write(
         run,
         "comparison.html",
         task=run.task,
         comparison=comparison,
-        notes=[note for it in comparison.profiles for note in it.notes]
+        notes=[note for profile in comparison.profiles for note in profile.notes]
         or (comparison.best.notes if comparison.best else []),
         verdicts=verdicts,
-        tables=[it for it in tables if not it.name.startswith("fig")],
+        tables=[table for table in tables if not table.name.startswith("fig")],
         figures=figures,
         run=comparison.best and _details(comparison.best),
     )
@@ -70,7 +79,7 @@ def write_check(run: core.Run, checked: core.Checked) -> None:
         return sample.photo.id, photo_url(core.overlay(photo, sample.truth, samples.classes))
 
     shown = samples[:: max(1, len(samples) // _OVERLAYS)][:_OVERLAYS]
-    problems = sorted(checked.problems, key=lambda it: it.severity)[:_PROBLEMS]
+    problems = sorted(checked.problems, key=lambda problem: problem.severity)[:_PROBLEMS]
     _write(
         run,
         "check.html",
@@ -83,15 +92,12 @@ def write_check(run: core.Run, checked: core.Checked) -> None:
 def _details(evaluation: core.Evaluation) -> dict[str, Any]:
     classes, tally = evaluation.classes, evaluation.tally
     known = tally.region_confusion[0].sum(axis=1)
-    visual, refined = (core.recalls(it) for it in tally.region_confusion)
-    ious = [core.ious(it) for it in tally.pixel_confusion]
+    visual, refined = (core.recalls(side) for side in tally.region_confusion)
+    ious = [core.ious(side.confusion) for side in tally.masks]
     order = [k for k in np.argsort(visual - refined, kind="stable") if known[k]]
     confusions = tally.region_confusion[:, :, :-1]
     mistakes = confusions[1] * (1 - np.eye(len(classes), dtype=int))
     worst = zip(*np.unravel_index(np.argsort(-mistakes, axis=None)[:_CONFUSIONS], mistakes.shape))
-    statistics = evaluation.statistics
-    shown = np.sort(np.argsort(-statistics.region_counts, kind="stable")[:_COMPASS_CLASSES])
-    blocks = direction_blocks(statistics, shown)
     return {
         "evaluation": evaluation,
         "classes": [
@@ -104,10 +110,18 @@ def _details(evaluation: core.Evaluation) -> dict[str, Any]:
             (classes[k], classes[j], *confusions[:, k, j]) for k, j in worst if mistakes[k, j]
         ],
         "gallery": gallery(evaluation),
-        "compass_classes": [classes[k] for k in shown],
-        "compasses": None if blocks is None else heat_url(blocks),
-        "together": heat_url(
-            statistics.cooccurrence[np.ix_(shown, shown)]
-            / max(statistics.cooccurrence.max(), 1e-12)
-        ),
+        "learned": _arrangement(evaluation) if evaluation.split.context else None,
+    }
+
+
+def _arrangement(evaluation: core.Evaluation) -> dict[str, Any]:
+    """How the commonest classes lie towards each other in the first training set."""
+    statistics = evaluation.statistics(evaluation.split.context)
+    shown = np.sort(np.argsort(-statistics.region_counts, kind="stable")[:_COMPASS_CLASSES])
+    compasses, together = direction_blocks(statistics, shown), statistics.cooccurrence
+    together = together[np.ix_(shown, shown)] / max(together.max(), 1e-12)
+    return {
+        "classes": [evaluation.classes[k] for k in shown],
+        "directed": compasses is not None,
+        "url": heat_url(together if compasses is None else compasses),
     }

@@ -1,7 +1,7 @@
 """A bag of SIFT words."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import attrs
 import numpy as np
@@ -22,7 +22,7 @@ class Sift:
     side: int = attrs.field(default=480, validator=ge(16))  # larger photos are reduced to this
     seed: int = 0
     vocabulary: np.ndarray = core.learned()
-    max_regions: ClassVar[int] = 2_000
+    requirements = core.Requirements(max_regions=2_000)
 
     def fit(self, photos: Sequence[core.Photo]) -> Self:
         from regionwise_sift.words import learn_vocabulary

@@ -117,10 +117,9 @@ def test_the_report_in_a_browser(cli, tmp_path, task):
         "dataset=folder",
         "dataset.root=set",
         "dataset.classes=names.json",
-        "features=mpeg7",
-        "classifier=svm",
     ]
-    status, text = cli(task, *words, "refiner=ga", "out=run")
+    words += [] if task == "check" else ["features=mpeg7", "classifier=svm", "refiner=ga"]
+    status, text = cli(task, *words, "out=run")
     assert status == 0 and "warning" not in text
     page = Path("run/report.html").read_text()
     assert all(it.startswith("data:") for it in re.findall(r'(?:src|href)="([^"]*)"', page))

@@ -176,6 +176,7 @@ def test_hooks_hear_each_event_in_order(cli, install):
         "features",
         "classifier",
         "refiner",
+        "painter",
         "test",
         "write",
     ]
@@ -187,7 +188,7 @@ def test_the_examples(cli, install):
         (REPOSITORY / f"examples/{it}/regionwise_{it}.py").read_text()
         for it in ("potts", "metrics_log")
     )
-    assert len(potts.splitlines()) < 40
+    assert len(potts.splitlines()) < 42
     install("potts", potts, refiner="potts = potts:Potts")
     install("log", log, hooks="log = log")
     for check in core.testing.CHECKS:

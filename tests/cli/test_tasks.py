@@ -168,13 +168,13 @@ def test_predict_never_replaces_its_inputs_or_a_model(cli, trained):
 
 
 def test_an_interrupted_prediction_keeps_its_masks(cli, trained, monkeypatch):
-    from core.evaluation import predict
+    from core.evaluation import outputs
 
     def write_one(path, data):
         write(path, data)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(predict, "write_bytes", write_one)
+    monkeypatch.setattr(outputs, "write_bytes", write_one)
     monkeypatch.setattr("core.cli.main._exit_now", lambda status: None)
     assert "Interrupted" in cli("predict", trained, "input=set/images", "out=labels")[1]
     assert [it.name for it in Path("labels/predictions").iterdir()] == ["scene_0000.png"]

@@ -65,7 +65,8 @@ def test_the_mlp_gradient_matches_finite_differences():
     cells = core.TokenFeatures.sample(
         np.float32(rng.normal(size=(2, 3, 5))), rng.random((30, 2)) * 2, np.zeros((30, 0))
     )
-    inputs, labels = (cells.tokens, cells.index, cells.places), rng.integers(4, size=30)
+    places = network.inputs_of(cells).places
+    inputs, labels = (cells.tokens, cells.index, places), rng.integers(4, size=30)
     slopes = network.gradients(weights, *inputs, labels, np.ones(30, np.float32))
 
     def loss(changed):

@@ -8,7 +8,7 @@ from PIL import Image
 from pycocotools import mask as rle
 
 import core
-from core.data.attachments import attach
+from core.io.attachments import attach
 from helpers import demo, export_demo, read_json, save, write
 
 CLASSES = [core.Class(0, "sky"), core.Class(1, "cow"), core.Class(2, "grass")]

@@ -95,7 +95,7 @@ def test_results_depend_on_neither_jobs_nor_the_cache(choice):
         core.evaluate(core.Pipeline(jobs=jobs, cache=cache, **choice), demo(12))
         for jobs, cache in [(1, None), (3, "cache"), (2, "cache")]
     ]
-    assert len({it.labeller.digest for it in runs}) == 1
+    assert len({it.model.digest for it in runs}) == 1
     assert runs[0].metrics == runs[1].metrics == runs[2].metrics
 
 

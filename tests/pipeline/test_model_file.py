@@ -18,7 +18,8 @@ def test_models_of_format_1_still_open_and_agree(request, model):
     """Never regenerate these files: a change that breaks one needs a migration."""
     if "dinov2" in model:
         request.getfixturevalue("backbone")
-    mask = core.load(STORED / model).predict(STORED / "photo.png")
+    scores = np.load(STORED / "scores.npy") if "given" in model else None
+    mask = core.load(STORED / model).predict(STORED / "photo.png", scores=scores)
     assert (mask == np.asarray(Image.open((STORED / model).with_suffix(".png")))).mean() > 0.97
 
 
@@ -94,6 +95,6 @@ def test_a_file_that_cannot_be_trusted_says_why(model, change, cause):
 
 
 def test_a_model_past_the_size_limit_is_refused(model, monkeypatch):
-    monkeypatch.setattr("core.runtime.archive.MAX_MODEL_BYTES", 1000)
+    monkeypatch.setattr("core.io.archive.MAX_MODEL_BYTES", 1000)
     with pytest.raises(core.ModelError, match="past the limit"):
         core.load(model)

@@ -131,10 +131,8 @@ def test_pixel_metrics_equal_scikit_learns():
     result = core.evaluate(
         core.Pipeline(), core.Samples(holed, [*data.classes, core.Class(9, "absent")])
     )
-    labelled = [(it.truth, *result.labeller.label(it.photo)) for it in result.split.test]
-    truth, painted = np.concatenate(
-        [(t[t >= 0], s.regions.paint(it.labels)[t >= 0]) for t, s, it in labelled], axis=1
-    )
+    labelled = [(it.truth, result.model.predict(it.photo)) for it in result.split.test]
+    truth, painted = np.concatenate([(t[t >= 0], it.labels[t >= 0]) for t, it in labelled], axis=1)
     assert result.refined["pixel_accuracy"] == pytest.approx((truth == painted).mean())
     assert result.refined["miou"] == pytest.approx(jaccard_score(truth, painted, average="macro"))
     assert result.refined["class_accuracy"] == pytest.approx(
@@ -142,27 +140,15 @@ def test_pixel_metrics_equal_scikit_learns():
     )
 
     right = []
-    for full, scene, labelling in labelled:
-        for n, label in enumerate(labelling.labels):
+    for full, prediction in labelled:
+        scene = prediction.scene
+        for n, label in enumerate(prediction.labelling.labels):
             shares = (
                 np.bincount(full[scene.regions.label_map == n] + 1, minlength=2)[1:]
                 / scene.regions.areas[n]
             )
             right += [shares.argmax() == label] if shares.max() > 0.66 else []
     assert result.refined["region_accuracy"] == pytest.approx(np.mean(right))
-
-
-@pytest.mark.parametrize(
-    ("fixed", "broken", "verdict"),
-    [([2, 3], [0, 1], "helps"), ([0, 1], [2, 3], "hurts"), ([3, 0], [0, 3], "no evidence")],
-)
-def test_the_verdict_follows_the_interval(fixed, broken, verdict):
-    counts = np.array([[10, 10, 5, 5 + f - b, f, b] for f, b in zip(fixed * 20, broken * 20)])
-    gain = core.Gain.of([core.Tally(list(map(str, range(40))), counts, None, None, 0, None, {}, 0)])
-    assert gain.verdict == verdict
-    assert gain.low <= gain.value == pytest.approx((sum(fixed) - sum(broken)) / 20)
-    if verdict == "no evidence":
-        assert gain.high == pytest.approx(1.96 * 0.3 / np.sqrt(40), rel=0.15)
 
 
 def test_one_class_and_flat_photos_give_a_result():

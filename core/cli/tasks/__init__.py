@@ -1,40 +1,51 @@
-"""The tasks. Each writes into its job's folder and returns its exit status."""
+"""The tasks: choosing one, and running it into its output folder."""
 
-from pathlib import Path
+from collections.abc import Collection
 
-from core.cli.job import running
-from core.cli.settings import Settings
-from core.cli.tasks.checking import run_check
-from core.cli.tasks.fitting import run_evaluate, run_train
-from core.cli.tasks.predicting import input_photos, run_predict
-from core.cli.tasks.studying import run_study
-from core.evaluation.comparison import STUDY_FILE
-from core.runtime.output_folder import MODEL, default_folder, publishing
+from core.cli.tasks.check import Check
+from core.cli.tasks.evaluate import Evaluate, EvaluateMasks, EvaluateModel
+from core.cli.tasks.predict import Predict
+from core.cli.tasks.study import Combine, Study
+from core.cli.tasks.task import Task
+from core.cli.tasks.train import Train
+from core.components.parameters import parameters, suggestion
+from core.errors import ConfigError
+from core.io.output_folder import default_folder, publishing
 
-_EVALUATION_FILES = ["metrics.json", "classes.json", "report.html"]
-# Each task, and files that it is sure to write.
-_TASKS = {
-    "evaluate": (run_evaluate, _EVALUATION_FILES),
-    "train": (run_train, [*_EVALUATION_FILES, MODEL]),
-    "check": (run_check, ["check.json", "report.html"]),
-    "study": (run_study, ["summary.csv", "report.html", STUDY_FILE]),
-    "predict": (run_predict, ["classes.json"]),
-}
+# A task's forms are tried in this order.
+TASKS = (EvaluateModel, EvaluateMasks, Evaluate, Combine, Study, Check, Train, Predict)
 
 
-def run_task(task: str, settings: Settings) -> int:
-    out = settings.out or default_folder(task)
-    inputs = [it for it in (settings.model, *settings.combine) if it]
-    if task == "predict":
-        inputs += [Path(photo.name) for photo in input_photos(settings)]
-    inputs += [file for it in settings.attachments.values() for file in (it, *it.rglob("*"))]
-    function, planned = _TASKS[task]
-    interruption = None
-    with publishing(out, task, planned, inputs) as staging, running(task, settings, staging) as job:
+def choose_task(name: str, keys: Collection[str]) -> type[Task]:
+    """The form of a task that these keys select. A key that it would not use is refused."""
+    forms = [form for form in TASKS if form.name == name and form.chosen_by in (None, *keys)]
+    if not forms:
+        names = {"plugins", *(form.name for form in TASKS)}
+        raise ConfigError(f"There is no task '{name}'. {suggestion(name, names)}")
+    for key in (key for key in keys if key not in parameters(forms[0])):
+        takers = sorted(_spelled(form) for form in TASKS if key in parameters(form))
+        if not takers:
+            raise ConfigError(f"There is no key '{key}'. {suggestion(key, parameters(forms[0]))}")
+        raise ConfigError(
+            f"{_spelled(forms[0])} does not use the key '{key}'. It is for: {', '.join(takers)}."
+        )
+    return forms[0]
+
+
+def _spelled(form: type[Task]) -> str:
+    return f"{form.name} {form.chosen_by}=..." if form.chosen_by else form.name
+
+
+def run_task(task: Task) -> int:
+    out, interruption = task.out or default_folder(task.name), None
+    with (
+        publishing(out, task.name, task.writes, task.inputs()) as staging,
+        task.started(staging) as job,
+    ):
         try:
-            status = function(job)
+            status = task.run(job)
         except KeyboardInterrupt as error:
-            if task != "predict" or not (staging / "predictions").exists():
+            if task.name != "predict" or not (staging / "predictions").exists():
                 raise
             interruption = error  # no cache keeps the masks that are done, so publish them
     print(f"\nResults are in {out}")

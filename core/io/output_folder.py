@@ -16,8 +16,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from core.errors import ConfigError
-from core.runtime.digests import digest
-from core.runtime.files import write_json
+from core.runtime import digest, write_json
 
 MANIFEST = ".regionwise.json"
 MODEL = "model.regionwise"
@@ -55,7 +54,7 @@ def publishing(
             raise ConfigError(f"{out} holds {_PRECIOUS[earlier]}. Choose another out=.")
         _refuse_to_replace(out, [*planned, *listed], ours)
         replaced = {(out / name).resolve() for name in ours}
-        if endangered := [it for it in inputs if replaced and it.resolve() in replaced]:
+        if endangered := [file for file in inputs if replaced and file.resolve() in replaced]:
             raise ConfigError(
                 f"This run would replace its input {endangered[0]}. Choose another out=."
             )
@@ -66,7 +65,7 @@ def publishing(
     finally:
         shutil.rmtree(staging, ignore_errors=True)
         lock.release()
-        if created and {it.name for it in out.iterdir()} <= {".regionwise.lock"}:
+        if created and {file.name for file in out.iterdir()} <= {".regionwise.lock"}:
             shutil.rmtree(out, ignore_errors=True)
 
 
@@ -74,9 +73,8 @@ def _manifest(out: Path) -> tuple[str, Manifest]:
     """The task and the files of the run that the folder holds."""
     try:
         content = json.loads((out / MANIFEST).read_bytes())
-        return content["task"], {
-            name: it for name, it in content["files"].items() if _is_inside(Path(name))
-        }
+        files = content["files"]
+        return content["task"], {name: files[name] for name in files if _is_inside(Path(name))}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return "", {}
 
@@ -109,7 +107,7 @@ def _publish(staging: Path, out: Path, task: str) -> None:
     for name in sorted(old, key=lambda name: name not in _LAST):
         if name != MODEL:  # replaced in one step, so that there is always a model
             (out / name).unlink()
-    for folder in sorted({it for name in old for it in Path(name).parents[:-1]}, reverse=True):
+    for folder in sorted({up for name in old for up in Path(name).parents[:-1]}, reverse=True):
         with suppress(OSError):  # it still holds a file of the user's
             (out / folder).rmdir()
     for name in sorted(new, key=lambda name: name in _LAST):

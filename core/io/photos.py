@@ -11,32 +11,20 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from core.errors import DataError
+from core.io.output_folder import MANIFEST
 from core.limits import MAX_PIXELS
-from core.runtime.output_folder import MANIFEST
 
-IMAGE_SUFFIXES = frozenset(
-    {
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".jfif",
-        ".jpeg",
-        ".jpg",
-        ".pgm",
-        ".png",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    }
-)
+IMAGE_SUFFIXES = frozenset({
+    ".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff",
+    ".webp",
+})  # fmt: skip
 
 # Pillow warns from 89 megapixels; MAX_PIXELS is the limit here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Every file under a folder, sorted, without hidden files or the pictures of earlier runs."""
+    """List the files under a folder, sorted, except hidden ones and earlier runs' pictures."""
     files = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         skipped = ["__MACOSX", *(["predictions", "overlays"] if MANIFEST in names else [])]
@@ -50,10 +38,8 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def _is_loop(folder: Path) -> bool:
-    above = folder.absolute().parents
-    return folder.is_symlink() and any(
-        it.resolve().is_relative_to(folder.resolve()) for it in above
-    )
+    above = (parent.resolve() for parent in folder.absolute().parents)
+    return folder.is_symlink() and any(up.is_relative_to(folder.resolve()) for up in above)
 
 
 @contextmanager
@@ -85,14 +71,14 @@ def orientation(image: Image.Image) -> int:
 
 
 def upright_shape(source: Path | bytes) -> tuple[int, int]:
-    """Height and width as a viewer shows the photo, from its header alone."""
+    """Return height and width as a viewer shows the photo. Raises `DataError` if unreadable."""
     with open_image(source) as image:
         swapped = orientation(image) >= 5 and image.format != "TIFF"  # Pillow turns TIFFs itself
         return (image.width, image.height) if swapped else (image.height, image.width)
 
 
 def read_photo(source: Path | bytes) -> np.ndarray:
-    """A photo as upright (H, W, 3) 8-bit RGB, whatever its mode."""
+    """Return a photo as upright (H, W, 3) uint8 RGB. Raises `DataError` if it is unreadable."""
     with open_image(source) as image:
         if orientation(image) > 1:
             ImageOps.exif_transpose(image, in_place=True)

@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 from PIL import Image
 
-from core.data.images import open_image, orientation
-from core.data.runs import Runs
+from core.data import Runs
 from core.errors import DataError
-from core.runtime.context import cached
+from core.io.photos import open_image, orientation
+from core.runtime import cached
 
 
 @attrs.frozen(eq=False)
@@ -23,8 +23,16 @@ class Mask:
     palette: np.ndarray | None = None  # (256,) packed colours
     turned: bool = False  # it had an EXIF orientation of its own, which has been applied
 
+    def colours(self, values: np.ndarray) -> np.ndarray:
+        """The packed colour that each of these values shows in this mask."""
+        if self.palette is not None:
+            return self.palette[values]
+        scale = {"colour": 1, "binary": 0xFFFFFF}.get(self.kind, 0x010101)
+        return np.where(values < 0, -1, values.astype(np.int64) * scale)
+
 
 def pack_colour(rgb: np.ndarray | Sequence[int]) -> np.ndarray:
+    """Return (..., 3) RGB values as (...) integers, 0xRRGGBB."""
     rgb = np.asarray(rgb)
     return rgb[..., 0].astype(np.int32) << 16 | rgb[..., 1].astype(np.int32) << 8 | rgb[..., 2]
 
@@ -36,13 +44,13 @@ def unpack_colour(packed: int) -> tuple[int, int, int]:
 def turn_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
     """Apply an EXIF orientation to a 2-D array."""
     turned = stored.T if orientation >= 5 else stored
-    return turned[
-        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
-    ]
+    turned = turned[::-1] if orientation in (3, 4, 7, 8) else turned
+    return turned[:, ::-1] if orientation in (2, 3, 6, 7) else turned
 
 
 @cached
 def read_mask(path: Path) -> Mask:
+    """Return a mask file's values as stored. Raises `DataError` if it is unreadable or lossy."""
     with open_image(path) as image:
         if image.format in ("JPEG", "MPO"):
             raise DataError(
@@ -74,14 +82,10 @@ def _values(image: Image.Image, path: Path) -> tuple[str, np.ndarray]:
         import cv2  # Pillow keeps only the high byte of 16-bit colour
 
         deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-        if (
-            deep is not None
-            and (deep[..., :3] == deep[..., :1]).all()
-            and (deep[..., 0] % 257).any()
-        ):
+        grey = deep is not None and (deep[..., :3] == deep[..., :1]).all()
+        if deep is not None and grey and (deep[..., 0] % 257).any():
             return "grey", np.where(deep[..., 3:].all(axis=2), deep[..., 0].astype(np.int32), -1)
     # As little-endian words, BGRA pixels are packed colours with alpha in the top byte.
-    words = np.frombuffer(image.convert("RGBA").tobytes("raw", "BGRA"), "<i4").reshape(
-        image.size[::-1]
-    )
+    pixels = image.convert("RGBA").tobytes("raw", "BGRA")
+    words = np.frombuffer(pixels, "<i4").reshape(image.size[::-1])
     return "colour", np.where(words >> 24 == 0, np.int32(-1), words & 0xFFFFFF)

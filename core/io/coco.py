@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from core.data.samples import Class
+from core.data import Class
 from core.limits import MAX_PIXELS
 
 
 def decode_segmentation(segmentation: Any, shape: tuple[int, int]) -> np.ndarray:
-    """A boolean mask from polygons, a list of counts or a string of counts.
+    """Return the (H, W) boolean mask of polygons, a list of counts or a string of counts.
 
-    pycocotools trusts its input, so whatever it would misread raises a ValueError here.
+    pycocotools trusts its input, so whatever it would misread raises `ValueError` here.
     """
     from pycocotools import mask as rle
 
@@ -41,7 +41,7 @@ def coco_annotations(mask: np.ndarray, classes: Sequence[Class]) -> list[dict[st
     from pycocotools import mask as rle
 
     annotations, mask = [], np.asfortranarray(mask)
-    for class_id in sorted({it.id for it in classes} & set(np.unique(mask).tolist())):
+    for class_id in sorted({kind.id for kind in classes} & set(np.unique(mask).tolist())):
         encoded: Any = rle.encode((mask == class_id).view(np.uint8))
         annotations.append(
             {

@@ -1,4 +1,4 @@
-"""Labellings as pictures: masks of the user's class ids, and overlays."""
+"""Labels as pictures: masks of the user's class ids, and overlays."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -6,29 +6,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from PIL import Image
 
-from core.data.regions import Regions
-from core.data.samples import Class
+from core.data import Class, resized
 
 _OPACITY = 0.55
-
-
-def void_id(classes: Sequence[Class]) -> int:
-    """The id of pixels in no region: the highest that fits the mask's depth and is no class's."""
-    ids = {it.id for it in classes}
-    depth = 256 if max(ids) < 256 and len(ids) < 256 else 65536
-    return next(free for free in reversed(range(depth)) if free not in ids)
-
-
-def id_mask(regions: Regions, labels: np.ndarray, classes: Sequence[Class]) -> np.ndarray:
-    void = void_id(classes)
-    ids = np.array([it.id for it in classes], np.uint8 if void < 256 else np.uint16)
-    return regions.paint(ids[labels], void)
 
 
 def paint_smaller_on_top(
     shape: tuple[int, int], masks: Iterable[tuple[int, np.ndarray]], unpainted: int
 ) -> np.ndarray:
-    """An (H, W) map from values with boolean masks, of which only one is in memory at a time."""
+    """Return an (H, W) map that has each value where its boolean mask is, smaller ones on top."""
     values = np.full(shape, unpainted, np.int32)
     smallest = np.full(shape, np.iinfo(np.int32).max, np.int32)
     for value, covered in masks:
@@ -41,8 +27,8 @@ def paint_smaller_on_top(
 
 
 def colour_table(classes: Sequence[Class]) -> np.ndarray:
-    """(K + 1, 3) colours by class position; the last row, which -1 picks, is black."""
-    return np.array([*(it.colour for it in classes), (0, 0, 0)], np.uint8)
+    """Return (K + 1, 3) colours by class position. The last row, for -1, is black."""
+    return np.array([*(kind.colour for kind in classes), (0, 0, 0)], np.uint8)
 
 
 def mask_png(mask: np.ndarray, classes: Sequence[Class]) -> bytes:
@@ -50,28 +36,28 @@ def mask_png(mask: np.ndarray, classes: Sequence[Class]) -> bytes:
     image = Image.fromarray(mask)
     if mask.dtype == np.uint8:
         palette = np.zeros((256, 3), np.uint8)
-        palette[[it.id for it in classes]] = colour_table(classes)[:-1]
+        palette[[kind.id for kind in classes]] = colour_table(classes)[:-1]
         image.putpalette(palette.tobytes())
     return encoded(image, "PNG", compress_level=1)
 
 
 def encoded(image: Image.Image, kind: str, **options: int) -> bytes:
+    """Return the bytes of an image file, such as a PNG."""
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
 
 
 def thumbnail(pixels: np.ndarray, side: int) -> Image.Image:
+    """Return (H, W, 3) pixels as an image whose long side is at most `side`."""
     image = Image.fromarray(pixels)
     image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    if 0 in image.size:  # Pillow may round a thin photo's short side down to nothing
+        return Image.fromarray(pixels).resize((max(1, image.width), max(1, image.height)))
     return image
 
 
 def overlay(photo: Image.Image, labels: np.ndarray, classes: Sequence[Class]) -> Image.Image:
-    """The photo, which may be reduced, tinted by an (H, W) map of class positions."""
-    rows, columns = (
-        (2 * np.arange(new) + 1) * old // (2 * new)
-        for new, old in zip(photo.size[::-1], labels.shape)
-    )
-    colours = colour_table(classes).take(labels.take(rows, 0).take(columns, 1), axis=0)
+    """Return the photo, which may be reduced, tinted by an (H, W) map of class positions."""
+    colours = colour_table(classes).take(resized(labels, photo.size[::-1]), axis=0)
     return Image.blend(photo, Image.fromarray(colours), _OPACITY)

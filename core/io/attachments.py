@@ -1,28 +1,45 @@
-"""Finding the file that belongs to each photo in a folder of another model's output."""
+"""Finding photos, and the file that belongs to each in a folder of another model's output."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 import attrs
 
-from core.data.images import IMAGE_SUFFIXES, visible_files
-from core.data.photo import Photo
-from core.data.text_files import read_rows
+from core.data import Photo
 from core.errors import DataError
+from core.io.photos import IMAGE_SUFFIXES, visible_files
+from core.io.text import read_rows
 
 _SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".csv", ".tsv", ".json"}
+_UNREADABLE = {".heic", ".heif", ".dng", ".cr2", ".nef", ".arw"}  # photos: report, never skip
 
 
-def attach(photos: Sequence[Photo], sources: Mapping[str, Path]) -> list[Photo]:
+def find_photos(source: Path) -> list[Photo]:
+    """The photo in a file, or all photos under a folder. An id is a path without its extension."""
+    if not source.exists():
+        raise DataError(f"input: {source} does not exist.")
+    if source.is_file():
+        return [Photo(source, source.stem)]
+    suffixes = IMAGE_SUFFIXES | _UNREADABLE
+    files = [file for file in visible_files(source) if file.suffix.lower() in suffixes]
+    if not files:
+        raise DataError(f"input: {source} holds no image.")
+    # a.jpg beside a.png keep their extensions, or one mask would replace the other.
+    stems = Counter(str(file.with_suffix("")).casefold() for file in files)
+    ids = [f if stems[str(f.with_suffix("")).casefold()] > 1 else f.with_suffix("") for f in files]
+    return [Photo(file, name.relative_to(source).as_posix()) for file, name in zip(files, ids)]
+
+
+def attach(photos: Sequence[Photo], sources: Mapping[str, str | Path]) -> list[Photo]:
     """Give each photo its match from each named folder. One table may serve all photos.
 
     A match is a file, or a folder of masks, whose path ends like the photo's id or its file's
     path, extension and letter case aside. The longest ending wins. A photo may have no match.
     """
     found: list[dict[str, Path]] = [{} for _ in photos]
-    for name, source in sources.items():
+    for name, source in zip(sources, map(Path, sources.values())):
         if not source.exists():
             raise DataError(f"attachments.{name}: {source} does not exist.")
         if source.is_file() and len(photos) > 1 and not _names_images(source):
@@ -60,7 +77,7 @@ def _matches(photos: Sequence[Photo], folder: Path) -> list[Path | None]:
         endings = _endings(photo.id)
         if isinstance(photo.source, Path):
             endings += _endings(photo.source.with_suffix("").as_posix())
-        ending = max((it for it in endings if it in by_ending), key=len, default=())
+        ending = max(filter(by_ending.__contains__, endings), key=len, default=())
         if not ending:
             continue
         paths = sorted(by_ending[ending], key=lambda path: (len(path.parts), path))

@@ -10,8 +10,7 @@ import numpy as np
 
 from core.errors import ModelError
 from core.limits import MAX_MODEL_BYTES
-from core.runtime.files import atomic
-from core.runtime.state import Arrays
+from core.runtime import Arrays, atomic
 
 _TOO_LARGE = f"is past the limit of {MAX_MODEL_BYTES // 1024**3} GB unpacked."
 
@@ -40,8 +39,8 @@ def read_archive(path: Path, kind: str, version: int) -> tuple[dict[str, Any], A
                     f"{path} has format {content['format_version']}, newer than this regionwise "
                     f"reads ({version}). Upgrade regionwise."
                 )
-            members = [it for it in archive.infolist() if it.filename.endswith(".npy")]
-            return content, {Path(it.filename).stem: _read_array(archive, it) for it in members}
+            names = [name for name in archive.namelist() if name.endswith(".npy")]
+            return content, {Path(name).stem: _read_array(archive, name) for name in names}
     except ModelError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -59,11 +58,12 @@ def _member(name: str) -> zipfile.ZipInfo:
     return member
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    member = archive.getinfo(name)
     with archive.open(member) as file:
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
         if math.prod(shape) * dtype.itemsize > member.file_size:  # numpy would allocate it first
-            raise ValueError(f"{member.filename} claims more data than it holds")
+            raise ValueError(f"{name} claims more data than it holds")
         file.seek(0)
         return np.lib.format.read_array(file, allow_pickle=False)

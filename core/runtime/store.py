@@ -1,16 +1,20 @@
-"""Results by key: recent ones in memory, all of them on disk up to a size limit."""
+"""Results by key: recent ones in memory, and all of them on disk up to a size limit.
+
+Each entry is a file of its own, since clusters share the folder over network file systems, on
+which a database's locks are unsafe.
+"""
 
 import json
 import os
 import threading
 import zlib
-from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import attrs
+import cachetools
 import numpy as np
 import safetensors.numpy
 
@@ -19,20 +23,21 @@ from core.runtime.files import atomic
 from core.runtime.state import Arrays, flatten, rebuild
 
 MEMORY_BYTES = 768 * 1024**2
-_SUBFOLDER = "regionwise-entries"  # the only place where the cache deletes anything
+_SUBFOLDER = "regionwise-entries"  # the only place where the store deletes anything
 _LEDGER_STEP = 64 * 1024**2
-_MISSING = object()
 
 
-class Cache:
-    """A store that may forget: an absent, damaged or unwritable entry is computed again."""
+class Store:
+    """An entry that is absent, damaged or cannot be written is simply computed again."""
 
     def __init__(self, folder: Path | None, limit: float = 0, memory: int = MEMORY_BYTES) -> None:
-        self.folder, self.limit, self.memory = folder, limit, memory
-        self._recent: OrderedDict[str, tuple[Any, int]] = OrderedDict()
-        self._held = self._written = 0
-        self._lock = threading.Lock()
-        self._computing: dict[str, threading.Lock] = {}
+        self.folder, self.limit, self._written = folder, limit, 0
+        # With a condition, threads that ask for the same key wait for one computation.
+        self.get = cachetools.cached(
+            cachetools.LRUCache(memory, getsizeof=_footprint),
+            key=lambda key, *_: key,
+            condition=threading.Condition(),
+        )(self._read_or_compute)
 
     def create(self) -> None:
         if self.folder is None:
@@ -44,20 +49,6 @@ class Cache:
                 f"Cannot use {self.folder} as the cache: {error.strerror}. "
                 "Set cache=DIR or cache=null."
             ) from error
-
-    def get(self, key: str, compute: Callable[[], Any], *, on_disk: bool = True) -> Any:
-        """The value for `key`. Threads that ask for the same key wait for one computation."""
-        with self._lock:
-            computing = self._computing.setdefault(key, threading.Lock())
-        try:
-            with computing:
-                value = self._recall(key)
-                if value is _MISSING:
-                    value = self._read_or_write(key, compute) if on_disk else compute()
-                    self._remember(key, value)
-                return value
-        finally:
-            self._computing.pop(key, None)
 
     def trim(self) -> None:
         """Past the limit, delete the entries that were used longest ago.
@@ -71,30 +62,15 @@ class Cache:
         with suppress(OSError), ledger.open("a+", errors="replace") as file:
             file.write(f"{written}\n" if written else "")
             file.seek(0)
-            if (
-                sum(float(n) if n.isdecimal() else self.limit for n in file.read().split())
-                >= self.limit
-            ):
+            sizes = [
+                float(line) if line.isdecimal() else self.limit for line in file.read().split()
+            ]
+            if sum(sizes) >= self.limit:
                 file.truncate(0)
                 file.write(f"{_evict(ledger.parent, 0.8 * self.limit)}\n")
 
-    def _recall(self, key: str) -> Any:
-        with self._lock:
-            if key not in self._recent:
-                return _MISSING
-            self._recent.move_to_end(key)
-            return self._recent[key][0]
-
-    def _remember(self, key: str, value: Any) -> None:
-        size = _footprint(value)
-        with self._lock:
-            self._held += size - self._recent.pop(key, (None, 0))[1]
-            self._recent[key] = value, size
-            while self._held > self.memory:
-                self._held -= self._recent.popitem(last=False)[1][1]
-
-    def _read_or_write(self, key: str, compute: Callable[[], Any]) -> Any:
-        if self.folder is None:
+    def _read_or_compute(self, key: str, compute: Callable[[], Any], on_disk: bool) -> Any:
+        if self.folder is None or not on_disk:
             return compute()
         path = self.folder / _SUBFOLDER / key[:2] / key
         with suppress(OSError, ModelError):

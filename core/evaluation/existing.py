@@ -1,0 +1,172 @@
+"""Scoring what exists already: a saved model, or a folder of masks."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from core.components.stored import Stored
+from core.data import Class, Runs, Sample, Samples, id_table
+from core.errors import DataError
+from core.evaluation.evaluate import Evaluation
+from core.evaluation.scores import MaskScores
+from core.io.attachments import attach
+from core.io.labels import fitted_to, read_labels
+from core.io.text import read_json, reading
+from core.pipeline.checks import check
+from core.pipeline.pipeline import Pipeline
+from core.pipeline.splits import Protocol, Split, make_split
+from core.runtime import in_session, parallel_map, stage
+
+_MOST_UNKNOWN = 0.05  # of the labelled pixels, that may have a value that is no class's
+
+
+def evaluate_model(
+    pipeline: Pipeline, dataset: Any, *, split: Protocol = "official", seed: int = 0
+) -> Evaluation:
+    """Score a fitted pipeline on a set's test part, or on all of a set that has no parts.
+
+    Raises `DataError` if `check` finds errors, or if the two have no class in common.
+    """
+    with pipeline.session():
+        checked, known = check(dataset), pipeline.provenance.training_photos
+        test, notes = _test_part(checked.require_usable(), split, seed)
+        test = _in_classes(test, pipeline.classes, notes)
+        trained_on = set(known or ())
+        seen = [s.photo.id for s in test if checked.fingerprints[s.photo.id] in trained_on]
+        if seen:
+            notes.append(
+                f"{len(seen)} of the {len(test)} test photos, such as {seen[0]}, were among this "
+                "model's training photos, so its scores here are too high."
+            )
+        elif known is None:
+            notes.append("This model does not record its training photos, so some may be tested.")
+        recipe = attrs.evolve(pipeline.recipe, measure="miou")
+        divided = Split(test.classes, [], [], list(test))
+        evaluation = Evaluation.of(pipeline.model.wrapped(Stored), recipe, test, divided)
+        return attrs.evolve(evaluation, remarks=evaluation.remarks + notes)
+
+
+@attrs.frozen(eq=False)
+class MaskEvaluation:
+    """The scores of a folder of masks."""
+
+    test: Samples
+    remarks: list[str]
+    scores: MaskScores
+
+    @property
+    def refined(self) -> dict[str, Any]:
+        return self.scores.metrics(kind.name for kind in self.test.classes)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        about = {"images": {"test": len(self.test)}, "notes": [*self.test.notes, *self.remarks]}
+        return {"refined": self.refined, "measure": "miou"} | about
+
+
+def evaluate_masks(
+    folder: str | Path, dataset: Any, *, split: Protocol = "official", seed: int = 0
+) -> MaskEvaluation:
+    """Score a folder of masks, named after their photos, on the same photos as `evaluate_model`.
+
+    Raises `DataError` if a mask is missing, unreadable or of another aspect than its photo.
+    """
+    folder = Path(folder, "predictions") if Path(folder, "predictions").is_dir() else Path(folder)
+    with in_session():
+        test, notes = _test_part(check(dataset).require_usable(), split, seed)
+        photos = attach([sample.photo for sample in test], {"predictions": folder})
+        if missing := [photo for photo in photos if "predictions" not in photo.attachments]:
+            raise DataError(
+                f"{folder} has no mask for {len(missing)} of the {len(test)} test photos, such as "
+                f"{missing[0].name}. Each needs a file that is named after it."
+            )
+        files = [photo.attachments["predictions"] for photo in photos]
+        named = _listed_classes(folder)
+        test = _in_classes(test, named, notes) if named else test
+        with stage("test"):
+            return MaskEvaluation(test, notes, _score_files(files, test, named, notes))
+
+
+def _score_files(
+    files: list[Path], test: Samples, named: Sequence[Class], notes: list[str]
+) -> MaskScores:
+    *ids, void = id_table(named or test.classes).tolist()
+    positions = {number: k for k, number in enumerate(ids)} | {void: -1}
+    if len(ids) == 2 and ids[0] == 0 and not named:  # a two-class mask marks its class 1 or 255
+        values = parallel_map(lambda file: read_labels(file, {0: 0})[1], files)
+        if (marks := set().union(*values)) in ({1}, {255}):
+            positions[marks.pop()] = 1
+
+    def score(index: int) -> tuple[MaskScores, list[int], bool]:
+        truth, file = test[index].truth_runs, files[index]
+        labels, unknown = read_labels(file, positions, () if named else test.classes)
+        if resized := labels.shape != truth.shape:
+            labels = Runs.encode(fitted_to(labels.decode(), truth.shape, file))
+        return MaskScores.of(truth, labels, len(test.classes)), unknown, resized
+
+    total, stray, strays, resizings = None, 0, list[str](), 0
+    for file, (scores, unknown, resized) in zip(files, parallel_map(score, range(len(files)))):
+        total, resizings = total + scores if total else scores, resizings + resized
+        if unknown and (pixels := scores.confusion[:, -1].sum()):
+            stray, strays = stray + pixels, strays or [f"such as {unknown[0]} in {file}"]
+    assert total
+    share = stray / max(1, total.confusion.sum())
+    about = f"{share:.2%} of the labelled pixels have values that are no class's id or colour"
+    if share > _MOST_UNKNOWN:
+        raise DataError(f"{about}, {strays[0]}. List the masks' classes in a classes.json.")
+    notes += [f"{about}, {example}. They count as wrong." for example in strays]
+    notes += [f"{resizings} masks were resized to fit their photos."] * bool(resizings)
+    return total
+
+
+def _listed_classes(folder: Path) -> tuple[Class, ...]:
+    """The classes in a run's classes.json, beside the masks or beside their folder predictions/."""
+    places = [folder, *[folder.parent] * (folder.name == "predictions")]
+    for file in filter(Path.is_file, (place / "classes.json" for place in places)):
+        with reading(file, 'as a list of {"id", "name"}'):
+            return tuple(Class(int(row["id"]), str(row["name"])) for row in read_json(file))
+    return ()
+
+
+def _test_part(samples: Samples, split: Protocol, seed: int) -> tuple[Samples, list[str]]:
+    if split != "official":
+        return attrs.evolve(samples, items=make_split(samples, split, seed).test), []
+    for part in ("test", "val"):
+        if chosen := [sample for sample in samples if sample.part == part]:
+            return attrs.evolve(samples, items=chosen), [f"The set's {part} part is scored."]
+    return samples, ["The set has no test part, so all of it is scored."]
+
+
+def _in_classes(samples: Samples, theirs: Sequence[Class], notes: list[str]) -> Samples:
+    """The samples in a model's classes, followed by the classes that only the samples have."""
+    sides = samples.classes, theirs
+    by_id = any(all(kind.name == str(kind.id) for kind in side) for side in sides)
+    any_case = all(len({kind.name.casefold() for kind in side}) == len(side) for side in sides)
+
+    def key(kind: Class) -> int | str:
+        return kind.id if by_id else kind.name.casefold() if any_case else kind.name
+
+    shared = set(map(key, samples.classes)) & set(map(key, theirs))
+    only_ours, only_theirs = ([kind for kind in side if key(kind) not in shared] for side in sides)
+    ours_listed, theirs_listed = (", ".join(k.name for k in s) for s in (only_ours, only_theirs))
+    if not shared:
+        raise DataError(
+            f"No class of the predictions ({theirs_listed}) is in {samples.name} ({ours_listed}). "
+            "Give the set's classes those names with 'dataset.rename={old:new}'."
+        )
+    notes += [f"Classes are matched by {'id' if by_id else 'name'}."]
+    notes += [f"Only in the truth, so never right: {ours_listed}."] * bool(only_ours)
+    notes += [f"Only in the predictions, so always wrong: {theirs_listed}."] * bool(only_theirs)
+    classes = [*theirs, *only_ours]
+    keys = list(map(key, classes))
+    table = np.array([*(keys.index(key(kind)) for kind in samples.classes), -1], np.int32)
+    items = [attrs.evolve(s, truth=partial(_renumbered, s, table)) for s in samples]
+    return attrs.evolve(samples, items=items, classes=classes)
+
+
+def _renumbered(sample: Sample, table: np.ndarray) -> Runs:
+    return sample.truth_runs.with_values(table[sample.truth_runs.values])

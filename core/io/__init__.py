@@ -1,0 +1,1 @@
+"""Files in and out: photos, masks, tables, exports and the model file."""

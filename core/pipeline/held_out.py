@@ -1,0 +1,72 @@
+"""Out-of-fold prediction: training scenes, scored by classifiers that did not see them."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from core.components.guarded import Guarded
+from core.data import LabelledScene, Sample
+from core.pipeline.splits import divide, draw, group_count
+from core.pipeline.training_set import TrainingSet, region_truth
+
+_FOLD_SIZE = 0.7  # a fold's classifier gets at least this share of the real one's images
+
+
+@attrs.frozen(eq=False)
+class Lazy(Sequence[Any]):
+    """`make(item)` for each item, made on every access so that none stays in memory."""
+
+    make: Callable[[Any], Any]
+    items: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.items[index]
+        return Lazy(self.make, chosen) if isinstance(index, slice) else self.make(chosen)
+
+    def __add__(self, other: "Lazy") -> "Lazy":
+        return Lazy(self.make, self.items + other.items)
+
+
+def held_out_scenes(first: TrainingSet, tuning: list[Sample], half: bool) -> tuple[Lazy, Lazy]:
+    """The scenes of both training sets. A fold's classifier is trained only if it is asked for."""
+    context, training_for = first.samples, dict[Sample, TrainingSet]()
+    spare = (1 - _FOLD_SIZE) * len(context) + len(tuning)
+    fold_count = min(math.ceil(len(context) / spare), group_count(context))
+    for fold in map(set, [*divide(context, [1] * fold_count, first.seed), tuning]):
+        others = [sample for sample in context + tuning if sample not in fold]
+        training_for |= dict.fromkeys(fold, attrs.evolve(first, samples=others))
+    if half:
+        context = draw(context, max(1, len(context) // 2), first.seed)
+    make = partial(_scene, first.model.relations, first.model.classes)
+    context_items, tuning_items = (
+        [(sample, sample.group, training_for[sample]) for sample in samples]
+        for samples in (context, tuning)
+    )
+    return Lazy(make, context_items), Lazy(make, tuning_items)
+
+
+def _scene(
+    relations: Guarded, classes: Any, item: tuple[Sample, str, TrainingSet]
+) -> LabelledScene:
+    sample, group, training = item
+    regions = training.model.segmenter.segment(sample.photo)
+    features = partial(training.model.features.extract, sample.photo, regions)
+    return LabelledScene(
+        regions,
+        features,
+        lambda: training.classifier.scores(features()),
+        partial(relations.relate, regions),
+        region_truth(regions, sample).labels.astype(np.int64),
+        len(classes),
+        group,
+        photo=sample.photo,
+        classes=classes,
+        pixel_truth=lambda: sample.truth,
+    )

@@ -1,0 +1,70 @@
+"""Training a model, in the paper's order. Each step stores its results for the next."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import attrs
+
+from core.components.guarded import Guarded
+from core.components.stored import Stored
+from core.data import Sample
+from core.pipeline.held_out import Lazy, held_out_scenes
+from core.pipeline.model import Model, require_attachments
+from core.pipeline.recipe import Recipe
+from core.pipeline.splits import Split
+from core.pipeline.training_set import TrainingSet, mirror_images, region_truth
+from core.runtime import cached, distributed_map, stage
+
+
+def train(recipe: Recipe, split: Split, *, half_context: bool = False) -> Model:
+    """With `half_context`, the refiner gets only half of the first training set (Fig. 12)."""
+    model = prepare(recipe, split)
+    with stage("classifier"):
+        rows = TrainingSet(model, split.context, recipe.mirror, recipe.seed)
+        final = attrs.evolve(rows, samples=split.context + split.tuning) if recipe.refit else rows
+        model = attrs.evolve(model, classifier=final.classifier)
+    with stage("refiner"):
+        context, tuning = held_out_scenes(rows, split.tuning, half_context)
+        model = attrs.evolve(model, refiner=model.refiner.fitted(context, tuning))
+    with stage("painter"):
+        return attrs.evolve(model, painter=model.painter.fitted(context, tuning, model.refiner))
+
+
+def prepare(recipe: Recipe, split: Split) -> Model:
+    """Segment, relate and describe all photos. Returns a model whose features are fitted."""
+    model = Model(split.classes, *recipe.parts).wrapped(Stored)
+    samples = sorted(split.samples, key=lambda sample: sample.digest)  # the same for every split
+    require_attachments(model.components, [sample.photo for sample in samples])
+    with stage("segmenter"):
+        for batch in (samples[:1], samples):  # a hopeless combination is refused at the first photo
+            counts = _each(partial(_segment, model.segmenter), batch, "segmenting")
+            model.require_few_regions(max(counts), batch[counts.index(max(counts))].photo)
+    with stage("relations"):
+        if model.relations.requirements.worth_storing:
+            _each(partial(_relate, model.segmenter, model.relations), samples, "relating")
+    with stage("features"):
+        photos = [sample.photo for sample in split.context]
+        regions = Lazy(model.segmenter.segment, photos)
+        features = model.features.fitted(photos, split.classes, regions)
+        samples += mirror_images(split.training) if recipe.mirror else []
+        _each(partial(_extract, model.segmenter, features), samples, "features")
+    return attrs.evolve(model, features=features)
+
+
+@cached
+def _each(function: Callable[[Sample], Any], samples: list[Sample], label: str) -> list[Any]:
+    """One pass over the samples on all cores. A pass that was made before is skipped."""
+    return list(distributed_map(function, samples, label))
+
+
+def _segment(segmenter: Guarded, sample: Sample) -> int:
+    return len(region_truth(segmenter.segment(sample.photo), sample).labels)
+
+
+def _relate(segmenter: Guarded, relations: Guarded, sample: Sample) -> None:
+    relations.relate(segmenter.segment(sample.photo))
+
+
+def _extract(segmenter: Guarded, features: Guarded, sample: Sample) -> None:
+    features.extract(sample.photo, segmenter.segment(sample.photo))
