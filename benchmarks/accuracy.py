@@ -31,7 +31,7 @@ def _row(name: str, method: str, result: core.Evaluation) -> list[Any]:
         method,
         *refined,
         refined[2] - 100 * result.visual["miou"],
-        100 * result.gain.value,
+        100 * result.metrics["gain"],
     ]
 
 

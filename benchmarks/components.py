@@ -21,10 +21,8 @@ def _problems(
         segmenter=core.create("segmenter", "kmcc", **parameters), refiner=refiner
     )
     result = core.evaluate(pipeline, dataset(data, name))
-    labeller = result.labeller
-    return [
-        labeller.part.component.problem(labeller.label(it.photo)[0]) for it in result.split.test
-    ]
+    model = result.model
+    return [model.refiner.component.problem(model.scene(it.photo)) for it in result.split.test]
 
 
 def _toulbar2(problem: core.PairwiseProblem) -> float:
@@ -163,8 +161,8 @@ def learners(data: Path) -> None:
         for group in ("classifier", "refiner"):
             for name in sorted(set(core.names(group)) - {"given", "none"}):
                 result = core.evaluate(core.Pipeline(**{"refiner": "none", group: name}), checked)
-                part = next(it for it in result.labeller.parts if it.group == group)
-                scenes = [result.labeller.label(it.photo)[0] for it in result.split.test[:60]]
+                part = getattr(result.model, group)
+                scenes = [result.model.scene(it.photo) for it in result.split.test[:60]]
                 apply = part.component.refine if group == "refiner" else part.component.scores
                 inputs = scenes if group == "refiner" else [it.features for it in scenes]
                 rows.append([str(part), part.fit_seconds, 1e3 * timed(apply, inputs)[0]])

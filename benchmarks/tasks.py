@@ -152,7 +152,7 @@ def headline(data: Path) -> None:
         commands = {
             "--help": "--help",
             "the demo, from an empty cache": "refiner=bip features=mpeg7",
-            "the paper's 24 cells on MSRC, from an empty cache": study,
+            "the paper's 24 figures on MSRC, from an empty cache": study,
             "the same study again": study,
             "train on Facade, from an empty cache": train,
         }

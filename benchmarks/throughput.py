@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from core.evaluation.predict import Predictor, find_photos
+from core.evaluation.outputs import Predictor
+from core.io.attachments import find_photos
 
 import core
 from benchmarks.accuracy import SETS
@@ -50,12 +51,10 @@ def throughput(data: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             for sample in test[:: len(test) // (_PHOTOS + 2)][: _PHOTOS + 2]:
                 shutil.copy(sample.photo.name, folder)
-            photos, out = find_photos(Path(folder), {}), Path(folder)
+            photos, out = find_photos(Path(folder)), Path(folder)
             for preset, crf in (("fast", False), ("accurate", True)):
-                labeller = core.evaluate(
-                    core.Pipeline(preset=preset), checked, split="official"
-                ).labeller
-                predictor = Predictor(labeller, overlays=False, table=False, coco=False)
+                model = core.Pipeline(preset=preset).fit(checked).model
+                predictor = Predictor(model, overlays=False, table=False, coco=False)
                 ours = _rate(partial(predictor.run, out=out, on_failure=print), photos)
                 (out / "peer").mkdir(exist_ok=True)
                 theirs = _peer_rate(probe, crf, photos, out / "peer")

@@ -65,6 +65,8 @@ def cli(capsys):
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     """Installs a one-module package, for this process and those that it starts."""
+    from hydra.core.config_store import ConfigStore
+
     from core.components import registry
 
     site = tmp_path / "site"
@@ -93,4 +95,6 @@ def install(tmp_path, monkeypatch):
     yield package
     for name in modules:
         sys.modules.pop(name, None)
+    for group in registry.GROUPS:
+        ConfigStore.instance().repo.pop(group, None)
     registry.installed.cache_clear()

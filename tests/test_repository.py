@@ -81,3 +81,15 @@ def test_an_uninstalled_checkout_says_what_to_do():
     )
     assert done.returncode == 1
     assert "pip install" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_core_names_no_plugin():
+    groups = ("segmenter", "features", "classifier", "relations", "refiner")
+    names = {name for group in groups for name in core.names(group)} - {"given"}  # also a preset
+    for file in (REPOSITORY / "core").rglob("*.py"):
+        texts = {
+            node.value
+            for node in ast.walk(ast.parse(file.read_text()))
+            if isinstance(node, ast.Constant)
+        }
+        assert not texts & names, file

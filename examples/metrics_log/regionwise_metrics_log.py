@@ -10,7 +10,7 @@ import core
 @core.hookimpl
 def run_finished(run: core.Run, result: Any) -> None:
     if isinstance(result, core.Evaluation):
-        components = {part.group: part.name for part in result.recipe.parts}
+        components = {component.group: component.name for component in result.model.components}
         line = components | {"task": run.task, "visual": result.visual, "refined": result.refined}
         with Path("metrics.jsonl").open("a", encoding="utf-8") as log:
             log.write(json.dumps(line) + "\n")

@@ -183,6 +183,32 @@ def test_hooks_hear_each_event_in_order(cli, install):
     assert __import__("listener").events == ["evaluate", *stages, "Evaluation"] * 2 + [2]
 
 
+def test_a_failing_hook_silences_no_other(cli, install):
+    hook = "@core.hookimpl\ndef {}(run): {}"
+    install("a_misspelt", hook.format("run_ended", "..."), hooks="a = a_misspelt")
+    install("z_failing", hook.format("run_finished", "1 / 0"), hooks="z = z_failing")
+    status, text = cli(*SMALL, "out=run")
+    assert status == 0 and "run_ended" in text and "z_failing.py, line 3" in text
+    assert Path("run/report.html").exists()
+
+
+def test_a_study_has_the_tables_of_any_analysis(cli, install):
+    source = "def tables(study): return [core.Table('runs', '', ['n'], [[len(study.records)]])]"
+    install("counting", source, analysis="counting = counting:tables")
+    cli("study", "features=mpeg7", "classifier=svm", "refiners=[ebm,bip]", "out=run", *SMALL)
+    assert read_csv("run/tables/runs.csv") == [{"n": "2"}]
+
+
+def test_a_file_that_a_parameter_names_counts_as_part_of_the_plugin(cli, install):
+    source = MINE.replace("alpha: float = 0.5", "files: tuple[str, ...] = ()")
+    source = source.replace("[0]", "[int(open(self.files[0]).read())]")
+    install("my_pack", source, refiner="mine = my_pack:Mine")
+    for label, name in enumerate(["sky", "sea"]):
+        write("label", str(label))
+        cli("refiner=mine", "refiner.files=[label]", "out=run", *SMALL)
+        assert refined("run") == {name}
+
+
 def test_the_examples(cli, install):
     potts, log = (
         (REPOSITORY / f"examples/{it}/regionwise_{it}.py").read_text()

@@ -144,3 +144,11 @@ def test_a_malformed_problem_is_refused(unary, pairs, tables, cause):
 def test_an_unknown_solver_is_refused_when_the_refiner_is_built():
     with pytest.raises(core.ConfigError, match="nonesuch"):
         core.create("refiner", "bip", solver="nonesuch")
+
+
+@pytest.mark.parametrize("nodes", [0, 1])
+def test_cbc_out_of_nodes_is_not_taken_for_an_interruption(nodes):
+    tables = np.random.default_rng(0).normal(size=(10 * 9, 4, 4))
+    problem = core.PairwiseProblem(np.zeros((10, 4)), core.all_pairs(10), tables)
+    cut_short, optimum = core.solve(problem, solver="cbc", nodes=nodes), core.solve(problem).value
+    assert cut_short.value - 1e-9 <= optimum <= cut_short.bound + 1e-6

@@ -21,12 +21,17 @@ def test_models_of_format_1_still_open_and_agree(request, model):
     scores = np.load(STORED / "scores.npy") if "given" in model else None
     mask = core.load(STORED / model).predict(STORED / "photo.png", scores=scores)
     assert (mask == np.asarray(Image.open((STORED / model).with_suffix(".png")))).mean() > 0.97
+    core.load(STORED / model).save("again")
+    assert np.array_equal(core.load("again").predict(STORED / "photo.png", scores=scores), mask)
 
 
 def test_studies_of_format_1_still_open():
     study = core.Comparison.combine([STORED / "study_format1.regionwise"])
     assert [row[2] for row in core.results_table(study).rows] == ["ga", "ebm"]
     assert all(table.rows for table in core.study_tables(study))
+    study.save(Path())
+    again = core.Comparison.combine([Path()])
+    assert core.results_table(again).text() == core.results_table(study).text()
 
 
 @pytest.fixture
