@@ -25,7 +25,7 @@ _HEADER = [
 
 
 def _row(name: str, method: str, result: core.Evaluation) -> list[Any]:
-    refined = [100 * result.refined[it] for it in ("pixel_accuracy", "class_accuracy", "miou")]
+    refined = [100 * result.refined[key] for key in ("pixel_accuracy", "class_accuracy", "miou")]
     return [
         name,
         method,
@@ -39,8 +39,10 @@ def presets(data: Path) -> None:
     for name in SETS:
         checked = dataset(data, name)
         rows = [
-            _row(name, it, core.evaluate(core.Pipeline(preset=it), checked, split="official"))
-            for it in ("fast", "accurate")
+            _row(
+                name, preset, core.evaluate(core.Pipeline(preset=preset), checked, split="official")
+            )
+            for preset in ("fast", "accurate")
         ]
         show("Presets", _HEADER, rows)
 
@@ -64,8 +66,11 @@ def peers(data: Path) -> None:
     torch.set_num_threads(1)
     for name in SETS:
         samples = dataset(data, name).samples
-        classes, test = len(samples.classes), [it for it in samples if it.part == "test"]
-        probe = Probe([it for it in samples if it.part != "test"], classes)
+        classes, test = (
+            len(samples.classes),
+            [sample for sample in samples if sample.part == "test"],
+        )
+        probe = Probe([sample for sample in samples if sample.part != "test"], classes)
         methods = {
             "linear probe": lambda _, logits: logits.numpy().argmax(axis=0),
             "probe, then DenseCRF": dense_crf,
@@ -92,7 +97,7 @@ def peers(data: Path) -> None:
                 np.nanmean(core.recalls(total)),
                 np.nanmean(core.ious(total)),
             )
-            rows.append([name, method, *(100 * it for it in scores)])
+            rows.append([name, method, *(100 * score for score in scores)])
         show("Peers, trained on the same images", _HEADER[:5], rows)
 
 
@@ -100,15 +105,15 @@ def export_scores(samples: core.Samples, folder: Path) -> None:
     """A probe learns from the training part, and writes its logits for the other parts."""
     from benchmarks.probe import Probe, onnx_tokens
 
-    probe = Probe([it for it in samples if it.part == "train"], len(samples.classes))
-    for photo in (it.photo for it in samples if it.part != "train"):
+    probe = Probe([sample for sample in samples if sample.part == "train"], len(samples.classes))
+    for photo in (sample.photo for sample in samples if sample.part != "train"):
         logits = probe.logits(onnx_tokens(photo), (photo.shape[0] // 4, photo.shape[1] // 4))
         np.save(folder / f"{photo.id}.npy", logits.numpy().astype(np.float16))
 
 
 def given(data: Path) -> None:
     samples = dataset(data, "camvid").samples
-    held_out = attrs.evolve(samples, items=[it for it in samples if it.part != "train"])
+    held_out = attrs.evolve(samples, items=[sample for sample in samples if sample.part != "train"])
     with tempfile.TemporaryDirectory() as folder:
         export_scores(samples, Path(folder))
         result = core.evaluate(

@@ -22,7 +22,9 @@ def _problems(
     )
     result = core.evaluate(pipeline, dataset(data, name))
     model = result.model
-    return [model.refiner.component.problem(model.scene(it.photo)) for it in result.split.test]
+    return [
+        model.refiner.component.problem(model.scene(sample.photo)) for sample in result.split.test
+    ]
 
 
 def _toulbar2(problem: core.PairwiseProblem) -> float:
@@ -78,15 +80,18 @@ def solvers(data: Path) -> None:
         "CamVid, bip": _problems(data, "camvid", "bip", min_area=0.003)[::3],
     }
     ga, rows = core.create("refiner", "ga"), []
-    ours = {"core.solve": lambda it: core.solve(it).value, "ga": lambda it: ga.search(it).value}
+    ours = {
+        "core.solve": lambda problem: core.solve(problem).value,
+        "ga": lambda problem: ga.search(problem).value,
+    }
     contests = [
         ("core.solve", "pytoulbar2", _toulbar2),
-        ("core.solve", "CBC", lambda it: core.solve(it, solver="cbc").value),
+        ("core.solve", "CBC", lambda problem: core.solve(problem, solver="cbc").value),
         ("ga", "PyGAD", _pygad),
     ]
     for name, problems in sets.items():
-        problems = [it for it in problems if len(it.pairs)]
-        optima = {it: core.solve(it).bound for it in problems}
+        problems = [problem for problem in problems if len(problem.pairs)]
+        optima = {problem: core.solve(problem).bound for problem in problems}
         for method, peer, run_peer in contests:
             if method == "ga" and name.endswith("bip"):
                 continue
@@ -99,11 +104,14 @@ def solvers(data: Path) -> None:
             optimal = [
                 100
                 * np.mean(
-                    [value >= optima[it] * (1 - 1e-5) for it, value in zip(problems_of, values)]
+                    [
+                        value >= optima[problem] * (1 - 1e-5)
+                        for problem, value in zip(problems_of, values)
+                    ]
                 )
                 for problems_of, values in ((problems, map(ours[method], problems)), (few, theirs))
             ]
-            regions = float(np.mean([len(it.unary) for it in few]))
+            regions = float(np.mean([len(problem.unary) for problem in few]))
             times = 1e3 * seconds, 1e3 * peer_seconds, round(peer_seconds / seconds)
             rows.append([name, regions, method, peer, *times, *optimal])
     header = [
@@ -124,17 +132,20 @@ def stages(data: Path) -> None:
     from skimage.segmentation import slic
 
     checked = dataset(data, "msrc")
-    photos = [core.Photo(it.photo.pixels) for it in checked.samples[::4]]
-    regions = {it: core.create("segmenter", "kmcc").segment(it) for it in photos}
-    per_image = np.mean([len(it) for it in regions.values()])
+    photos = [core.Photo(sample.photo.pixels) for sample in checked.samples[::4]]
+    regions = {photo: core.create("segmenter", "kmcc").segment(photo) for photo in photos}
+    per_image = np.mean([len(cut) for cut in regions.values()])
     peers = {
-        "kmcc": ("scikit-image's slic", 1e3 * timed(lambda it: slic(it.pixels), photos[::3])[0]),
+        "kmcc": (
+            "scikit-image's slic",
+            1e3 * timed(lambda photo: slic(photo.pixels), photos[::3])[0],
+        ),
         "mpeg7": ("the C++ reference, as stated", _REFERENCE_MPEG7_MS * per_image),
     }
     calls = {
-        "segmenter": lambda part, it: part.segment(it),
-        "features": lambda part, it: part.extract(it, regions[it]),
-        "relations": lambda part, it: part.relate(regions[it]),
+        "segmenter": lambda part, photo: part.segment(photo),
+        "features": lambda part, photo: part.extract(photo, regions[photo]),
+        "relations": lambda part, photo: part.relate(regions[photo]),
     }
     rows = []
     for group, call in calls.items():
@@ -144,7 +155,7 @@ def stages(data: Path) -> None:
             for jobs in (1, 2):
                 with core.session(jobs=jobs, cache=None):
                     if hasattr(part, "fit"):
-                        part.fit([core.Photo(it.pixels[::-1]) for it in photos[:4]])
+                        part.fit([core.Photo(photo.pixels[::-1]) for photo in photos[:4]])
                     list(core.parallel_map(partial(call, part), some[:2]))
                     start = time.perf_counter()
                     list(core.parallel_map(partial(call, part), some[2:]))
@@ -162,9 +173,9 @@ def learners(data: Path) -> None:
             for name in sorted(set(core.names(group)) - {"given", "none"}):
                 result = core.evaluate(core.Pipeline(**{"refiner": "none", group: name}), checked)
                 part = getattr(result.model, group)
-                scenes = [result.model.scene(it.photo) for it in result.split.test[:60]]
+                scenes = [result.model.scene(sample.photo) for sample in result.split.test[:60]]
                 apply = part.component.refine if group == "refiner" else part.component.scores
-                inputs = scenes if group == "refiner" else [it.features for it in scenes]
+                inputs = scenes if group == "refiner" else [scene.features for scene in scenes]
                 rows.append([str(part), part.fit_seconds, 1e3 * timed(apply, inputs)[0]])
     show(
         "Learned components on MSRC with mpeg7, on one core",

@@ -26,7 +26,7 @@ class Probe:
         """Fit by cross-entropy against each token's share of each class."""
         tokens, shares = [], []
         for sample, grid in zip(
-            samples, core.parallel_map(onnx_tokens, [it.photo for it in samples])
+            samples, core.parallel_map(onnx_tokens, [sample.photo for sample in samples])
         ):
             one_hot = torch.from_numpy(sample.truth == np.arange(classes)[:, None, None]).float()
             shares.append(functional.adaptive_avg_pool2d(one_hot, grid.shape[:2]).flatten(1).T)
@@ -57,7 +57,7 @@ class Probe:
     @torch.inference_mode()
     def file_to_mask(self, file: Path, out: Path, crf: bool) -> None:
         image = Image.open(file).convert("RGB")
-        columns, rows = (round(it * _SIDE / max(image.size) / _PATCH) for it in image.size)
+        columns, rows = (round(side * _SIDE / max(image.size) / _PATCH) for side in image.size)
         resized = np.asarray(
             image.resize((columns * _PATCH, rows * _PATCH), Image.Resampling.BICUBIC)
         )

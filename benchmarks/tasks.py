@@ -79,7 +79,9 @@ def _generated(
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for kind in ("images", "masks"):
             Path("set", kind).mkdir(parents=True)
-        Path("set/classes.txt").write_text("\n".join(f"class_{it}" for it in range(classes)))
+        Path("set/classes.txt").write_text(
+            "\n".join(f"class_{number}" for number in range(classes))
+        )
         list(core.parallel_map(export, demo.samples().items))
         yield
 
@@ -96,34 +98,46 @@ def _every_task(title: str, sizes: dict[str, dict[str, int]]) -> None:
                     [
                         label,
                         "Python",
-                        *(_measure(["-c", _OPENING + it], "other") if it else "" for it in scripts),
+                        *(
+                            _measure(["-c", _OPENING + script], "other") if script else ""
+                            for script in scripts
+                        ),
                     ]
                 )
     show(title, ["size", "through", *_COMMANDS], rows)
 
 
 def images(data: Path) -> None:
-    _every_task("Images of 0.07 megapixels", {str(it): {"count": it} for it in (60, 600, 6000)})
+    _every_task(
+        "Images of 0.07 megapixels", {str(count): {"count": count} for count in (60, 600, 6000)}
+    )
 
 
 def pixels(data: Path) -> None:
     sides = {"0.07": (320, 213), "2": (1732, 1155), "24": (6000, 4000)}
     _every_task(
         "Megapixels, 12 images",
-        {it: {"count": 12, "width": w, "height": h} for it, (w, h) in sides.items()},
+        {size: {"count": 12, "width": w, "height": h} for size, (w, h) in sides.items()},
     )
 
 
 def _each_refiner(words: str) -> list[str]:
     _command(f"{_DATA} {words} refiner=none")
-    return [_command(f"{_DATA} {words} refiner={it}") for it in ("ga", "bip", "ebm", "crf")]
+    return [
+        _command(f"{_DATA} {words} refiner={refiner}") for refiner in ("ga", "bip", "ebm", "crf")
+    ]
 
 
 def regions(data: Path) -> None:
     with _generated(classes=21):
         rows = [
-            [it, *_each_refiner(f"segmenter=slic segmenter.regions={it} segmenter.compactness=30")]
-            for it in (10, 50, 200)
+            [
+                count,
+                *_each_refiner(
+                    f"segmenter=slic segmenter.regions={count} segmenter.compactness=30"
+                ),
+            ]
+            for count in (10, 50, 200)
         ]
     show(
         "Regions asked of slic: evaluate on 60 images of 21 classes, earlier stages cached",
@@ -159,5 +173,5 @@ def headline(data: Path) -> None:
         show(
             "Whole commands",
             ["command", "time and peak memory"],
-            [[name, _command(it)] for name, it in commands.items()],
+            [[name, _command(words)] for name, words in commands.items()],
         )

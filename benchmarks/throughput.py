@@ -44,7 +44,7 @@ def throughput(data: Path) -> None:
     rows = []
     for name in SETS:
         checked = dataset(data, name)
-        test = [it for it in checked.samples if it.part == "test"]
+        test = [sample for sample in checked.samples if sample.part == "test"]
         probe = Probe(
             checked.samples[:2], len(checked.samples.classes)
         )  # weights do not change its speed

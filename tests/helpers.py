@@ -45,7 +45,7 @@ def export_demo(root, count=16):
     for sample in samples:
         save(f"{root}/images/{sample.photo.id}.png", sample.photo.pixels)
         save(f"{root}/masks/{sample.photo.id}.png", sample.truth.astype(np.uint8))
-    write(f"{root}/classes.txt", "\n".join(it.name for it in samples.classes))
+    write(f"{root}/classes.txt", "\n".join(kind.name for kind in samples.classes))
     return samples
 
 
@@ -61,7 +61,7 @@ def read_csv(path):
 def results(out):
     """Everything about a run that must repeat."""
     metrics = read_json(f"{out}/metrics.json")
-    masks = {it.name: it.read_bytes() for it in Path(out, "predictions").iterdir()}
+    masks = {file.name: file.read_bytes() for file in Path(out, "predictions").iterdir()}
     return metrics["visual"], metrics["refined"], read_csv(f"{out}/regions.csv"), masks
 
 

@@ -24,15 +24,15 @@ def imports(folder):
 
 
 def test_core_imports_no_plugin_and_keeps_hydra_at_the_edge():
-    assert not [it for it in imports(REPOSITORY / "core") if it.startswith("regionwise_")]
+    assert not [name for name in imports(REPOSITORY / "core") if name.startswith("regionwise_")]
     for package in (REPOSITORY / "core").iterdir():
         assert package.name == "cli" or not [
-            it for it in imports(package) if it.startswith(("hydra", "omegaconf"))
+            name for name in imports(package) if name.startswith(("hydra", "omegaconf"))
         ]
 
 
 @pytest.mark.parametrize(
-    "plugin", sorted(it.name for it in (REPOSITORY / "plugins").glob("regionwise_*"))
+    "plugin", sorted(folder.name for folder in (REPOSITORY / "plugins").glob("regionwise_*"))
 )
 def test_a_plugin_imports_only_the_public_api(plugin):
     for name in imports(REPOSITORY / "plugins" / plugin):
@@ -50,7 +50,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", [it for it in PAGES if blocks(it, "python")], ids=lambda it: it.name
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_python_examples_run(page, tmp_path):
     export_demo("photos")
@@ -59,7 +59,7 @@ def test_the_python_examples_run(page, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_compose_and_the_links_lead_somewhere(cli, install, page):
     install(
         "potts",

@@ -25,7 +25,7 @@ def test_a_sweep_ends_in_one_table_and_a_failed_job_is_a_row(cli):
     status, text = cli("-m", "refiner=bip,ga", "refiner.nodes=5,50", "out=sweep", *SMALL)
     rows = read_csv("sweep/summary.csv")
     assert status == 1
-    assert [(it["status"], it["refiner.nodes"]) for it in rows] == [
+    assert [(row["status"], row["refiner.nodes"]) for row in rows] == [
         ("ok", "5"),
         ("ok", "50"),
         ("failed", "5"),
@@ -66,12 +66,12 @@ def test_a_study_equals_a_sweep_and_writes_every_analysis(cli):
     cli("-m", "seed=0,1", "refiner=ga,bip", "out=sweep", *SMALL)
     assert accuracies("study") == accuracies("sweep")
     for table in ("table3", "table4", "table5", "table6", "table7"):
-        assert {it.suffix for it in Path("study/tables").glob(f"{table}*")} == {
+        assert {file.suffix for file in Path("study/tables").glob(f"{table}*")} == {
             ".csv",
             ".md",
             ".tex",
         }
-    assert {it.name.split("_")[0] for it in Path("study/figures").glob("*.pdf")} == {
+    assert {file.name.split("_")[0] for file in Path("study/figures").glob("*.pdf")} == {
         "fig4",
         "fig5",
         "fig11",
@@ -95,13 +95,13 @@ def test_studies_combine_and_msrc_gets_the_papers_figures(cli):
     cli(*words, "out=two", "dataset=folder", "dataset.root=msrc")
     assert cli("study", "combine=[one,two]", "out=both")[0] == 0
     rows = read_csv("both/tables/table4_accuracy.csv")
-    assert [(it["dataset"], it["paper: ga"]) for it in rows] == [("demo", ""), ("msrc", "47.88")]
+    assert [(row["dataset"], row["paper: ga"]) for row in rows] == [("demo", ""), ("msrc", "47.88")]
 
 
 def test_tables_keep_names_as_text(tmp_path):
     table = core.Table("t", "T", ["name", "value"], [[HOSTILE, -1.0], ["=1+1", float("nan")]])
     table.write(tmp_path)
-    assert [list(it.values()) for it in read_csv("t.csv")] == [[HOSTILE, "-1.0"], ["'=1+1", ""]]
+    assert [list(row.values()) for row in read_csv("t.csv")] == [[HOSTILE, "-1.0"], ["'=1+1", ""]]
     assert r"\$\textbackslash{}\_\&\textbar{}" in table.latex()
     assert r"\<img" in table.markdown()
 
@@ -109,7 +109,7 @@ def test_tables_keep_names_as_text(tmp_path):
 @pytest.mark.parametrize("task", ["evaluate", "study", "check"])
 def test_the_report_in_a_browser(cli, tmp_path, task):
     samples = export_demo("set", 40)
-    write("set/names.json", [f"{it.name} {HOSTILE}" for it in samples.classes])
+    write("set/names.json", [f"{kind.name} {HOSTILE}" for kind in samples.classes])
     for folder in ("images", "masks"):
         for file in Path("set", folder).iterdir():
             file.rename(file.with_stem(f"{file.stem}<script>"))
@@ -122,7 +122,7 @@ def test_the_report_in_a_browser(cli, tmp_path, task):
     status, text = cli(task, *words, "out=run")
     assert status == 0 and "warning" not in text
     page = Path("run/report.html").read_text()
-    assert all(it.startswith("data:") for it in re.findall(r'(?:src|href)="([^"]*)"', page))
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert task == "check" or "driven by region" in page
 
     browser = shutil.which("chromium") or pytest.skip("chromium is not installed")

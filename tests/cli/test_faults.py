@@ -151,7 +151,7 @@ def test_a_small_file_that_claims_ten_gigapixels_is_refused_under_a_memory_cap(f
 
 def test_too_many_classes_are_refused():
     with pytest.raises(core.DataError, match="past the limit"):
-        core.Samples([], [str(it) for it in range(core.MAX_CLASSES + 1)])
+        core.Samples([], [str(number) for number in range(core.MAX_CLASSES + 1)])
 
 
 @pytest.fixture
@@ -184,9 +184,9 @@ def cluster(install):
             client.wait_for_workers(2, timeout=60)
         yield f"cluster={address}"
     finally:
-        for it in processes:
-            it.kill()
-            it.wait()
+        for daemon in processes:
+            daemon.kill()
+            daemon.wait()
 
 
 def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(cli, cluster):

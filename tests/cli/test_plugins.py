@@ -43,7 +43,7 @@ def test_one_entry_point_is_enough(cli, install):
     assert read_json("run/metrics.json")["config"]["refiner"] == {"_name_": "mine", "alpha": 0.3}
     assert not core.load("run/model.regionwise").predict(demo(1).samples()[0].photo).any()
     cli("-m", "refiner=glob(*)", "out=sweep", *SMALL)
-    assert [it["refiner"] for it in read_csv("sweep/summary.csv")] == core.names("refiner")
+    assert [row["refiner"] for row in read_csv("sweep/summary.csv")] == core.names("refiner")
     cli("study", "features=mpeg7", "classifier=svm", "controls=false", "out=study", *SMALL)
     assert "<b>mine</b>" in Path("study/report.html").read_text()
 
@@ -93,7 +93,9 @@ class Next:
         "relations": "Next",
         "refiner": "Mine",
     }
-    install("six_kinds", source, **{group: f"mine = six_kinds:{it}" for group, it in kinds.items()})
+    install(
+        "six_kinds", source, **{group: f"mine = six_kinds:{cls}" for group, cls in kinds.items()}
+    )
     words = [f"{group}=mine" for group in kinds]
     status, text = cli(*words, "out=run")
     assert status == 0 and "warning" not in text
@@ -129,7 +131,7 @@ def test_a_broken_plugin_stops_only_its_own_runs(cli, install):
         ["study", "features=mpeg7", "classifier=svm", "refiners=[bad,ga]"],
     ):
         assert cli(*words, "out=run", *SMALL)[0] == 1
-        assert [it["status"] for it in read_csv("run/summary.csv")] == ["failed", "ok"]
+        assert [row["status"] for row in read_csv("run/summary.csv")] == ["failed", "ok"]
 
 
 def test_two_plugins_with_one_name_are_both_named(cli, install):
@@ -211,8 +213,8 @@ def test_a_file_that_a_parameter_names_counts_as_part_of_the_plugin(cli, install
 
 def test_the_examples(cli, install):
     potts, log = (
-        (REPOSITORY / f"examples/{it}/regionwise_{it}.py").read_text()
-        for it in ("potts", "metrics_log")
+        (REPOSITORY / f"examples/{example}/regionwise_{example}.py").read_text()
+        for example in ("potts", "metrics_log")
     )
     assert len(potts.splitlines()) < 42
     install("potts", potts, refiner="potts = potts:Potts")
@@ -225,7 +227,10 @@ def test_the_examples(cli, install):
     smoother, test = core.create("refiner", "potts").fit([], scenes(20, 0, 24)), scenes(20, 1, 24)
     assert (
         np.mean(
-            [(smoother.refine(it).labels == it.truth) * 1 - (it.visual == it.truth) for it in test]
+            [
+                (smoother.refine(scene).labels == scene.truth) * 1 - (scene.visual == scene.truth)
+                for scene in test
+            ]
         )
         > 0.02
     )
@@ -235,7 +240,7 @@ def test_help_imports_no_plugin_and_nothing_heavy(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = process("--help", check=True).stderr
     assert "core.cli.main" in imported
-    assert not any(it in imported for it in ("regionwise_", "numba", "sklearn"))
+    assert not any(name in imported for name in ("regionwise_", "numba", "sklearn"))
 
 
 def test_an_edit_during_a_run_does_not_poison_the_cache(install):

@@ -75,7 +75,10 @@ def test_paths_work_as_typed(cli, name):
 
 def test_a_users_key_overrides_the_preset(cli):
     text = cli("train", "features.side=280", "classifier=svm", "--cfg", "job")[1]
-    assert all(it in text for it in ("side: 280", "precision: int8", "_name_: svm", "_name_: grid"))
+    assert all(
+        setting in text
+        for setting in ("side: 280", "precision: int8", "_name_: svm", "_name_: grid")
+    )
     assert "int8" not in cli("train", "features=sift", "--cfg", "job")[1].split("features:")[-1]
     assert "_name_: msrc" in cli("study", "+experiment=paper_table", "--cfg", "job")[1]
 
@@ -94,7 +97,7 @@ def test_check_lists_everything_and_evaluate_stops_on_the_same(cli):
             "out=run",
         )
         assert status == 1
-        assert all(f"scene_000{it}.png" in text for it in (1, 2, 3))
+        assert all(f"scene_000{number}.png" in text for number in (1, 2, 3))
     summary = read_json("run/check.json")
     assert summary["images"] == 3
     assert "Großes Meer" in summary["classes"]
@@ -112,7 +115,7 @@ def test_each_file_is_decoded_once(cli, monkeypatch):
     monkeypatch.setattr(
         PngImagePlugin.PngImageFile,
         "load_prepare",
-        lambda it: decoded.append(it.filename) or prepare(it),
+        lambda image: decoded.append(image.filename) or prepare(image),
     )
     assert cli("dataset=folder", "dataset.root=set", "cache=null")[0] == 0
     assert len(decoded) == len(set(decoded)) == 32
@@ -148,7 +151,9 @@ def test_predict_labels_a_tree_and_survives_a_bad_photo(cli, trained):
     assert "'=1+1" in {row["refined"] for row in read_csv("labels/regions.csv")}
     coco = COCO("labels/coco.json")
     assert np.array_equal(
-        sum(coco.annToMask(it).astype(int) * it["category_id"] for it in coco.imgToAnns[1]),
+        sum(
+            coco.annToMask(found).astype(int) * found["category_id"] for found in coco.imgToAnns[1]
+        ),
         expected,
     )
 
@@ -177,7 +182,7 @@ def test_an_interrupted_prediction_keeps_its_masks(cli, trained, monkeypatch):
     monkeypatch.setattr(outputs, "write_bytes", write_one)
     monkeypatch.setattr("core.cli.main._exit_now", lambda status: None)
     assert "Interrupted" in cli("predict", trained, "input=set/images", "out=labels")[1]
-    assert [it.name for it in Path("labels/predictions").iterdir()] == ["scene_0000.png"]
+    assert [file.name for file in Path("labels/predictions").iterdir()] == ["scene_0000.png"]
 
 
 def test_the_default_training_learns_fine_cells(cli, backbone):
@@ -195,10 +200,10 @@ def test_reusing_out_neither_mixes_runs_nor_removes_a_users_file(cli):
     mine = [write("run/notes.txt", "mine"), write("run/predictions/mine.png", "mine")]
     assert cli(*SMALL, "seed=1", "out=run")[0] == 0
     images = {row["image"] for row in read_csv("run/regions.csv")}
-    assert {it.stem for it in Path("run/predictions").iterdir()} == images | {"mine"}
+    assert {file.stem for file in Path("run/predictions").iterdir()} == images | {"mine"}
     mine.append(write("run/report.html", "mine"))
     assert "report.html" in cli(*SMALL, "out=run")[1]
-    assert [it.read_text() for it in mine] == ["mine"] * 3
+    assert [file.read_text() for file in mine] == ["mine"] * 3
 
 
 def test_default_folders_differ(cli):

@@ -95,8 +95,8 @@ def test_dinov2_equals_tokens_that_transformers_gave(backbone):
 
 def test_dinov2_in_int8_stays_close(backbone, picture):
     exact, quick = (
-        core.create("features", "dinov2", side=168, precision=it).tokens(picture)
-        for it in ("float32", "int8")
+        core.create("features", "dinov2", side=168, precision=precision).tokens(picture)
+        for precision in ("float32", "int8")
     )
     cosines = (exact * quick).sum(2) / np.linalg.norm(exact, axis=2) / np.linalg.norm(quick, axis=2)
     assert cosines.mean() > 0.97

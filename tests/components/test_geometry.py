@@ -15,7 +15,7 @@ def reduced_box(mask):
     box = np.array([rows.min(), rows.max() + 1, columns.min(), columns.max() + 1])
     while (inside := mask[box[0] : box[1], box[2] : box[3]]).mean() < 0.85:
         shares = np.array(
-            [it.mean() for it in (inside[0], inside[-1], inside[:, 0], inside[:, -1])]
+            [side.mean() for side in (inside[0], inside[-1], inside[:, 0], inside[:, -1])]
         )
         smaller = box + (shares == shares.min()) * [1, -1, 1, -1]
         if not mask[smaller[0] : smaller[1], smaller[2] : smaller[3]].any():
@@ -59,7 +59,10 @@ def test_mirroring_an_image_mirrors_its_relations(name, seed, width):
 def test_the_top_region_is_above(name):
     relations = core.create("relations", name).relate(core.Regions([[0, 0], [1, 1]]))
     assert relations.pairs.tolist() == [[0, 1], [1, 0]]
-    assert [relations.names[it] for it in relations.degrees.argmax(axis=1)] == ["above", "below"]
+    assert [relations.names[index] for index in relations.degrees.argmax(axis=1)] == [
+        "above",
+        "below",
+    ]
 
 
 def test_local_edges_grow_with_the_cells_and_not_with_their_square():

@@ -93,7 +93,9 @@ def test_the_mlp_sees_inside_a_token():
 
 
 def accuracy(label, test):
-    return np.mean(np.concatenate([(label(it) == it.truth)[it.truth >= 0] for it in test]))
+    return np.mean(
+        np.concatenate([(label(scene) == scene.truth)[scene.truth >= 0] for scene in test])
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,13 +104,15 @@ def accuracy(label, test):
 def test_refiners_use_the_order_of_the_bands(name, least):
     refiner, test = core.create("refiner", name).fit(scenes(80, 0), scenes(80, 1)), scenes(200, 2)
     assert (
-        accuracy(lambda it: refiner.refine(it).labels, test)
-        > accuracy(lambda it: it.visual, test) + least
+        accuracy(lambda scene: refiner.refine(scene).labels, test)
+        > accuracy(lambda scene: scene.visual, test) + least
     )
 
 
 def test_the_crf_leaves_perfect_scores_alone():
-    perfect = [attrs.evolve(it, scores=np.eye(4)[it.truth] * 0.9 + 0.025) for it in scenes(30)]
+    perfect = [
+        attrs.evolve(scene, scores=np.eye(4)[scene.truth] * 0.9 + 0.025) for scene in scenes(30)
+    ]
     crf = core.create("refiner", "crf").fit(perfect[:15], perfect[15:])
     assert crf.learned_steps == []
     assert np.array_equal(crf.refine(perfect[0]).labels, perfect[0].visual)

@@ -64,7 +64,7 @@ def test_the_python_api_refuses_misspelt_settings():
 
 
 def test_a_study_keeps_two_settings_of_one_refiner_apart():
-    refiners = [core.create("refiner", "ebm", nu=it) for it in (0, 1)]
+    refiners = [core.create("refiner", "ebm", nu=nu) for nu in (0, 1)]
     study = core.study(
         demo(), features=["mpeg7"], classifiers=["svm"], refiners=refiners, controls=False
     )

@@ -118,11 +118,12 @@ def test_hard_labels_are_softened_but_stay_the_visual_labels():
 def test_segment_anything_masks_overlap_and_leave_gaps(form):
     stack = np.zeros((2, 24, 32), bool)
     stack[0, 4:8, 4:8] = stack[1, :12] = True
-    source = [{"segmentation": it} for it in stack] if form == "list" else stack
+    source = [{"segmentation": mask} for mask in stack] if form == "list" else stack
     if form == "json":
-        encoded = [rle.encode(np.asfortranarray(it, np.uint8)) for it in stack]
+        encoded = [rle.encode(np.asfortranarray(mask, np.uint8)) for mask in stack]
         source = write(
-            "a.json", [{"segmentation": it | {"counts": it["counts"].decode()}} for it in encoded]
+            "a.json",
+            [{"segmentation": mask | {"counts": mask["counts"].decode()}} for mask in encoded],
         )
     if form == "folder":
         for index, mask in enumerate(stack):
@@ -133,10 +134,10 @@ def test_segment_anything_masks_overlap_and_leave_gaps(form):
 
 
 def test_attachments_match_by_the_end_of_the_path(tmp_path):
-    photos = [core.Photo(tmp_path / f"{it}.jpg", it) for it in ("x/a", "y/a", "b.1", "c")]
-    files = [write(tmp_path / "out" / it, "") for it in ("x/a.npy", "y/A.npy", "b.1.jpg.npz")]
+    photos = [core.Photo(tmp_path / f"{name}.jpg", name) for name in ("x/a", "y/a", "b.1", "c")]
+    files = [write(tmp_path / "out" / name, "") for name in ("x/a.npy", "y/A.npy", "b.1.jpg.npz")]
     assert [
-        it.attachments.get("scores") for it in attach(photos, {"scores": tmp_path / "out"})
+        photo.attachments.get("scores") for photo in attach(photos, {"scores": tmp_path / "out"})
     ] == [*files, None]
     with pytest.raises(core.DataError, match="matches both"):
         attach(photos, {"scores": files[0].parent.rename(tmp_path / "flat")})

@@ -53,7 +53,8 @@ def test_a_file_named_by_a_string_counts_too():
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda it: it[:50], lambda it: b"", lambda it: it[:500] + b"\7" + it[501:]]
+    "damage",
+    [lambda data: data[:50], lambda data: b"", lambda data: data[:500] + b"\7" + data[501:]],
 )
 def test_a_damaged_entry_is_computed_again(damage):
     calls("a")
@@ -77,7 +78,7 @@ def test_the_limit_drops_old_entries_and_none_of_the_users_files():
     mine = save("cache/ab/mine.png", np.zeros((4, 4), np.uint8))
     for size in range(1, 30):
         calls("x" * size, cache_gb=50_000 / 1024**3)
-    assert 0 < sum(it.stat().st_size for it in entries()) <= 50_000
+    assert 0 < sum(entry.stat().st_size for entry in entries()) <= 50_000
     assert calls("x" * 29) == 0
     assert mine.exists()
 
@@ -95,7 +96,7 @@ def test_results_depend_on_neither_jobs_nor_the_cache(choice):
         core.evaluate(core.Pipeline(jobs=jobs, cache=cache, **choice), demo(12))
         for jobs, cache in [(1, None), (3, "cache"), (2, "cache")]
     ]
-    assert len({it.model.digest for it in runs}) == 1
+    assert len({run.model.digest for run in runs}) == 1
     assert runs[0].metrics == runs[1].metrics == runs[2].metrics
 
 
@@ -125,8 +126,10 @@ def test_state_that_cannot_be_stored_still_runs_and_is_never_reused():
         def refine(self, scene):
             return core.Labelling(np.full(len(scene.regions), self.label))
 
-    first, second = (core.evaluate(core.Pipeline(refiner=Plain(it)), demo()) for it in (0, 2))
-    assert [it.tally.region_confusion[1].sum(axis=0).argmax() for it in (first, second)] == [0, 2]
+    first, second = (core.evaluate(core.Pipeline(refiner=Plain(label)), demo()) for label in (0, 2))
+    assert [
+        result.tally.region_confusion[1].sum(axis=0).argmax() for result in (first, second)
+    ] == [0, 2]
 
 
 @attrs.define

@@ -13,7 +13,7 @@ from helpers import REPOSITORY, demo
 STORED = REPOSITORY / "tests/stored"
 
 
-@pytest.mark.parametrize("model", sorted(it.name for it in STORED.glob("format1_*.regionwise")))
+@pytest.mark.parametrize("model", sorted(file.name for file in STORED.glob("format1_*.regionwise")))
 def test_models_of_format_1_still_open_and_agree(request, model):
     """Never regenerate these files: a change that breaks one needs a migration."""
     if "dinov2" in model:
@@ -56,7 +56,7 @@ def test_a_saved_pipeline_predicts_the_same_from_plain_data():
         core.load("model.regionwise").predict(photo.pixels), pipeline.predict(photo)
     )
     with zipfile.ZipFile("model.regionwise") as archive:
-        assert {Path(it).suffix for it in archive.namelist()} == {".json", ".npy"}
+        assert {Path(name).suffix for name in archive.namelist()} == {".json", ".npy"}
 
 
 def test_an_unfitted_pipeline_says_so():
@@ -73,24 +73,26 @@ def test_a_truncated_file_is_named(model):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda it: it.update(format_version=99), "Upgrade regionwise"),
+        (lambda model: model.update(format_version=99), "Upgrade regionwise"),
         (
-            lambda it: it["components"]["refiner"].update(name="theirs", package="their-pack"),
+            lambda model: model["components"]["refiner"].update(
+                name="theirs", package="their-pack"
+            ),
             "refiner=theirs.*their-pack",
         ),
         (
-            lambda it: it["components"]["refiner"]["fields"]["networks"].update(
+            lambda model: model["components"]["refiner"]["fields"]["networks"].update(
                 {"class": "this:Zen"}
             ),
             "outside",
         ),
         (
-            lambda it: it["components"]["refiner"]["fields"]["networks"].update(
+            lambda model: model["components"]["refiner"]["fields"]["networks"].update(
                 {"class": "core:load"}
             ),
             "not an attrs",
         ),
-        (lambda it: it.pop("classes"), "damaged"),
+        (lambda model: model.pop("classes"), "damaged"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_says_why(model, change, cause):

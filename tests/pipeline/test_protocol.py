@@ -19,7 +19,9 @@ PIXELS = np.zeros((2, 2, 3), np.uint8)
 
 def samples(count, **fields):
     items = [
-        core.Sample(PIXELS, PIXELS[..., 0], **{key: it(i) for key, it in fields.items()})
+        core.Sample(
+            PIXELS, PIXELS[..., 0], **{key: value_of(i) for key, value_of in fields.items()}
+        )
         for i in range(count)
     ]
     return core.Samples(items, ["a"])
@@ -34,16 +36,18 @@ def test_a_split_keeps_groups_whole_and_loses_nothing(count, size, seed):
     items = samples(count, group=lambda i: str(i // size)).items
     parts = divide(items, (1, 1, 2), seed)
     assert all(parts)
-    assert sorted(it.photo.id for part in parts for it in part) == sorted(
-        it.photo.id for it in items
+    assert sorted(sample.photo.id for part in parts for sample in part) == sorted(
+        sample.photo.id for sample in items
     )
-    assert sum(len({it.group for it in part}) for part in parts) == len({it.group for it in items})
+    assert sum(len({sample.group for sample in part}) for part in parts) == len(
+        {sample.group for sample in items}
+    )
 
 
 def test_a_split_balances_strata_and_follows_its_seed():
     data = samples(120, stratum=lambda i: str(i % 6))
     split = make_split(data, "paper", 0)
-    assert np.bincount([int(it.stratum) for it in split.test]).tolist() == [10] * 6
+    assert np.bincount([int(sample.stratum) for sample in split.test]).tolist() == [10] * 6
     assert split.test == make_split(data, "paper", 0).test != make_split(data, "paper", 1).test
 
 
@@ -118,7 +122,8 @@ def test_a_refiner_sees_only_held_out_scores_and_pays_only_for_those_it_reads(sp
             features=SceneNumber(), classifier=Memory(), refiner=Spy(reads), cache=None
         )
         test = {
-            int(it.photo.id[-4:]) for it in core.evaluate(pipeline, demo(), split=split).split.test
+            int(sample.photo.id[-4:])
+            for sample in core.evaluate(pipeline, demo(), split=split).split.test
         }
         assert not any(test & seen for seen in Memory.trainings)
         counts.append(len(Memory.trainings))
@@ -127,12 +132,17 @@ def test_a_refiner_sees_only_held_out_scores_and_pays_only_for_those_it_reads(sp
 
 def test_pixel_metrics_equal_scikit_learns():
     data = demo().samples()
-    holed = [attrs.evolve(it, truth=np.where(np.arange(96) < 30, -1, it.truth)) for it in data]
+    holed = [
+        attrs.evolve(sample, truth=np.where(np.arange(96) < 30, -1, sample.truth))
+        for sample in data
+    ]
     result = core.evaluate(
         core.Pipeline(), core.Samples(holed, [*data.classes, core.Class(9, "absent")])
     )
-    labelled = [(it.truth, result.model.predict(it.photo)) for it in result.split.test]
-    truth, painted = np.concatenate([(t[t >= 0], it.labels[t >= 0]) for t, it in labelled], axis=1)
+    labelled = [(sample.truth, result.model.predict(sample.photo)) for sample in result.split.test]
+    truth, painted = np.concatenate(
+        [(t[t >= 0], prediction.labels[t >= 0]) for t, prediction in labelled], axis=1
+    )
     assert result.refined["pixel_accuracy"] == pytest.approx((truth == painted).mean())
     assert result.refined["miou"] == pytest.approx(jaccard_score(truth, painted, average="macro"))
     assert result.refined["class_accuracy"] == pytest.approx(
@@ -188,17 +198,17 @@ def test_every_combination_runs_or_is_refused_at_the_start(request, segmenter, f
     if features == "dinov2":
         request.getfixturevalue("backbone")
     data, items = demo(8, width=56, height=56).samples(), []
-    for it in data:
-        truth = it.truth % 3
-        given = {"regions": it.truth, "scores": np.eye(3)[truth] * 0.7 + 0.1}
-        items.append(core.Sample(core.Photo(it.photo.pixels, it.photo.id, given), truth))
+    for sample in data:
+        truth = sample.truth % 3
+        given = {"regions": sample.truth, "scores": np.eye(3)[truth] * 0.7 + 0.1}
+        items.append(core.Sample(core.Photo(sample.photo.pixels, sample.photo.id, given), truth))
     stages, groups, ran = [], ("segmenter", "features", "classifier", "relations", "refiner"), 0
     with core.session(cache=None, jobs=1, on_stage=lambda name, _: stages.append(name)):
         checked = core.check(core.Samples(items, ["a", "b", "c"]))
         for names in itertools.product([segmenter], [features], *map(core.names, groups[2:])):
             parts = {
-                group: core.create(group, it, **QUICK.get(it, {}))
-                for group, it in zip(groups, names)
+                group: core.create(group, name, **QUICK.get(name, {}))
+                for group, name in zip(groups, names)
             }
             stages.clear()
             try:
