@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from core.evaluation.outputs import Predictor
-from core.io.attachments import find_photos
 
 import core
 from benchmarks.accuracy import SETS
 from benchmarks.common import dataset, show
 from benchmarks.probe import Probe
+from core.evaluation.outputs import Predictor
+from core.io.attachments import find_photos
 
 _PHOTOS = 12
 

@@ -59,7 +59,7 @@ class Data:
     def samples(self):
         truth = np.repeat([0, 2], 4)[:, None].repeat(8, 1)
         photos = [np.uint8(np.dstack([truth * 100 + i] * 3)) for i in range(8)]
-        return core.Samples([core.Sample(it, truth) for it in photos], ["top", "never", "bottom"])
+        return core.Samples([core.Sample(rgb, truth) for rgb in photos], ["top", "never", "bottom"])
 
 @attrs.define
 class Rows:

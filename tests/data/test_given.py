@@ -22,9 +22,9 @@ def photo(**attachments):
 
 
 def features(scores, regions=BANDS, **parameters):
-    it = photo(scores=scores, regions=regions)
-    given = core.create("features", "given", **parameters).fit([it], CLASSES)
-    return given.extract(it, core.create("segmenter", "given").segment(it))
+    attached = photo(scores=scores, regions=regions)
+    given = core.create("features", "given", **parameters).fit([attached], CLASSES)
+    return given.extract(attached, core.create("segmenter", "given").segment(attached))
 
 
 @pytest.mark.parametrize(
@@ -180,9 +180,9 @@ def test_hard_labels_follow_channels_and_palette_colours():
 
 
 def test_a_binary_models_one_channel():
-    it = photo(scores=HWC[None, ..., 0])
-    given = core.create("features", "given").fit([it], CLASSES[:2])
-    assert given.extract(it, core.Regions(BANDS))[0] == pytest.approx([0.3, 0.7], abs=1e-5)
+    attached = photo(scores=HWC[None, ..., 0])
+    given = core.create("features", "given").fit([attached], CLASSES[:2])
+    assert given.extract(attached, core.Regions(BANDS))[0] == pytest.approx([0.3, 0.7], abs=1e-5)
 
 
 def test_probabilities_are_refused_by_a_model_fitted_to_logits():
