@@ -25,7 +25,7 @@ from core.evaluation.comparison import Comparison, Result, attempt
 from core.evaluation.evaluate import Evaluation
 from core.io.output_folder import default_folder, publishing
 from core.pipeline.recipe import NAME, name_of
-from core.runtime import DEFAULT_CACHE, all_cores, session
+from core.runtime.context import DEFAULT_CACHE, all_cores, session
 
 
 def sweep(command: Command) -> int:

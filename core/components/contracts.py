@@ -4,17 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from core.data import (
-    Features,
-    Labelling,
-    Photo,
-    Prediction,
-    Regions,
-    Relations,
-    Samples,
-    Scene,
-    TokenFeatures,
-)
+from core.data import Labelling, Photo, Prediction, Regions, Relations, Samples, Scene
+from core.data.features import Features, TokenFeatures
 
 
 class BrokenContract(Exception):

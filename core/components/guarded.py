@@ -17,16 +17,8 @@ from core.components.interfaces import Learner, Requirements
 from core.components.parameters import settings
 from core.data import Features, Labelling, Photo, Prediction, Regions, Relations, Scene
 from core.errors import ConfigError, ModelError, PluginError, RegionwiseError, located
-from core.runtime import (
-    Arrays,
-    HasDigest,
-    as_paths,
-    digest,
-    flatten,
-    one_thread_each,
-    rebuild,
-    with_fields,
-)
+from core.runtime import HasDigest, as_paths, digest, one_thread_each
+from core.runtime.state import Arrays, flatten, rebuild, with_fields
 
 
 @attrs.frozen(eq=False)

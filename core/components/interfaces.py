@@ -15,17 +15,7 @@ import attrs
 if TYPE_CHECKING:  # --help reads this module, and must not wait for numpy
     import numpy as np
 
-    from core import (  # fmt: skip
-        Features,
-        LabelledScene,
-        Labelling,
-        Photo,
-        Prediction,
-        Regions,
-        Relations,
-        Samples,
-        Scene,
-    )
+    import core
 
 
 @attrs.frozen(kw_only=True)
@@ -48,13 +38,13 @@ class Requirements:
 
 @runtime_checkable
 class Dataset(Protocol):
-    def samples(self) -> Samples:
+    def samples(self) -> core.Samples:
         """List the labelled photos. Report bad files as `problems`, so all are seen at once."""
 
 
 @runtime_checkable
 class Segmenter(Protocol):
-    def segment(self, photo: Photo) -> Regions:
+    def segment(self, photo: core.Photo) -> core.Regions:
         """Cut the photo into at least one region, at its full size."""
 
 
@@ -62,7 +52,7 @@ class Segmenter(Protocol):
 class FeatureExtractor(Protocol):
     """It may have `fit(photos, classes, regions)`, which gets the training photos' regions too."""
 
-    def extract(self, photo: Photo, regions: Regions) -> Features:
+    def extract(self, photo: core.Photo, regions: core.Regions) -> core.Features:
         """Return (N, D) finite values, of the same type and D for every photo."""
 
 
@@ -77,16 +67,18 @@ class Classifier(Protocol):
 
 @runtime_checkable
 class RelationModel(Protocol):
-    def relate(self, regions: Regions) -> Relations:
+    def relate(self, regions: core.Regions) -> core.Relations:
         """Return degrees in 0..1 for ordered pairs of distinct regions."""
 
 
 @runtime_checkable
 class ContextRefiner(Protocol):
-    def fit(self, context: Sequence[LabelledScene], tuning: Sequence[LabelledScene]) -> Self:
+    def fit(
+        self, context: Sequence[core.LabelledScene], tuning: Sequence[core.LabelledScene]
+    ) -> Self:
         """Learn from the paper's two training sets. Each scene is built when it is read."""
 
-    def refine(self, scene: Scene) -> Labelling:
+    def refine(self, scene: core.Scene) -> core.Labelling:
         """Give every region a class."""
 
 
@@ -94,7 +86,7 @@ class ContextRefiner(Protocol):
 class Painter(Protocol):
     """It may have `fit(context, tuning, refiner)`: the refiner's scenes, and the fitted refiner."""
 
-    def paint(self, scene: Scene, labelling: Labelling) -> Prediction:
+    def paint(self, scene: core.Scene, labelling: core.Labelling) -> core.Prediction:
         """Turn the regions' labels into a mask of the photo's size."""
 
 

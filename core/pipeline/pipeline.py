@@ -18,7 +18,7 @@ from core.pipeline.model import Model
 from core.pipeline.recipe import Preset, Recipe
 from core.pipeline.splits import make_split
 from core.pipeline.training import train
-from core.runtime import DEFAULT_CACHE, in_session, streaming
+from core.runtime.context import DEFAULT_CACHE, in_session, streaming
 
 Image = np.ndarray | str | Path | Photo
 

@@ -1,18 +1,7 @@
 """How work gets done: digests, the store, threads, clusters and compiled kernels."""
 
-from core.runtime.context import (
-    DEFAULT_CACHE,
-    DEFAULT_CACHE_GB,
-    all_cores,
-    cached,
-    current,
-    in_session,
-    remembered,
-    session,
-    stage,
-    streaming,
-)
+from core.runtime.context import cached, current, in_session, remembered, stage, streaming
 from core.runtime.digests import HasDigest, as_paths, digest
 from core.runtime.files import atomic, write_bytes, write_json
-from core.runtime.state import Arrays, flatten, flatten_fields, rebuild, rebuild_fields, with_fields
+from core.runtime.state import Arrays, flatten, flatten_fields, rebuild, rebuild_fields
 from core.runtime.workers import distributed_map, one_thread_each, parallel_map

@@ -5,17 +5,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from core.data import (
-    DIRECTIONS,
-    Class,
-    LabelledScene,
-    Labelling,
-    Photo,
-    Regions,
-    Relations,
-    Scene,
-    all_pairs,
-)
+from core.data import Class, LabelledScene, Labelling, Photo, Regions, Scene
+from core.data.relations import DIRECTIONS, Relations, all_pairs
 from core.io.pictures import colour_table
 
 CLASSES = tuple(Class(k, name) for k, name in enumerate(["sky", "tree", "grass", "road"]))

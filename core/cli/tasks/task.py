@@ -14,7 +14,7 @@ from core.components.hookspec import Hooks, Run
 from core.components.registry import STAGES
 from core.pipeline.checks import Checked, check
 from core.pipeline.recipe import OPTIONS, Recipe, choose
-from core.runtime import DEFAULT_CACHE, DEFAULT_CACHE_GB, session
+from core.runtime.context import DEFAULT_CACHE, DEFAULT_CACHE_GB, session
 
 Choice = dict[str, Any] | None  # a component's name and parameters; None is the preset's
 
