@@ -13,6 +13,7 @@ from .components.parameters import learned as learned
 from .components.registry import create as create
 from .components.registry import names as names
 from .data.features import Features as Features
+from .data.features import Scaling as Scaling
 from .data.features import TokenFeatures as TokenFeatures
 from .data.photo import Photo as Photo
 from .data.prediction import Prediction as Prediction
@@ -27,7 +28,6 @@ from .data.samples import DataProblem as DataProblem
 from .data.samples import Sample as Sample
 from .data.samples import Samples as Samples
 from .data.samples import default_colour as default_colour
-from .data.scaling import Scaling as Scaling
 from .data.scene import LabelledScene as LabelledScene
 from .data.scene import Labelling as Labelling
 from .data.scene import Scene as Scene
