@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from core.data import Runs
-from core.runtime.kernels import kernel
+from core.runtime.kernels import Ints, kernel
 
 _BAND = 0.02  # of the diagonal: how far in from its outline a class counts for boundary IoU
 
@@ -76,9 +76,7 @@ def _spans(runs: Runs) -> np.ndarray:
 
 
 @kernel
-def _count(
-    truth: np.ndarray, labels: np.ndarray, classes: int, width: int, reach: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _count(truth: Ints, labels: Ints, classes: int, width: int, reach: int) -> tuple[Ints, Ints]:
     """The confusion, and the counts of boundary IoU (Cheng et al., CVPR 2021).
 
     A class's band is the class without its interior, so areas follow by inclusion and exclusion.
@@ -100,13 +98,13 @@ def _count(
 
 
 @kernel
-def _add_areas(spans: np.ndarray, sign: int, totals: np.ndarray) -> None:
+def _add_areas(spans: Ints, sign: int, totals: Ints) -> None:
     for at in range(len(spans)):
         totals[spans[at, 2]] += sign * (spans[at, 1] - spans[at, 0])
 
 
 @kernel
-def _overlaps(mine: np.ndarray, theirs: np.ndarray, shift: int, alike: bool) -> np.ndarray:
+def _overlaps(mine: Ints, theirs: Ints, shift: int, alike: bool) -> Ints:
     """Where two lists of spans overlap, with both labels, after moving theirs back by `shift`."""
     found, count, i, j = np.empty((len(mine) + len(theirs), 4), np.int64), 0, 0, 0
     while i < len(mine) and j < len(theirs):
@@ -119,7 +117,7 @@ def _overlaps(mine: np.ndarray, theirs: np.ndarray, shift: int, alike: bool) -> 
 
 
 @kernel
-def _interior(spans: np.ndarray, width: int, reach: int) -> np.ndarray:
+def _interior(spans: Ints, width: int, reach: int) -> Ints:
     """The pixels that have only their own label within `reach` pixels in every direction."""
     inner, count, first = np.empty_like(spans), 0, 0
     for at in range(len(spans)):

@@ -13,7 +13,7 @@ import numpy as np
 from core.inference.icm import climb, icm
 from core.inference.problem import PairwiseProblem, Solution, incidence, merge_tables
 from core.inference.program import solve_program
-from core.runtime.kernels import fast_kernel, kernel
+from core.runtime.kernels import Floats, Ints, fast_kernel, kernel
 
 _TOLERANCE = 1e-10  # of the values' scale
 _MAX_SWEEPS = 200  # at one node
@@ -58,12 +58,7 @@ def solve(
 
 @kernel
 def _branch_and_bound(
-    unary: np.ndarray,
-    pairs: np.ndarray,
-    tables: np.ndarray,
-    best: np.ndarray,
-    nodes: int,
-    work: int,
+    unary: Floats, pairs: Ints, tables: Floats, best: Ints, nodes: int, work: int
 ) -> tuple[float, float, np.ndarray]:
     """Improve `best` in place, within a budget of `nodes` and of `work` in table entries read.
 
@@ -137,12 +132,7 @@ def _branch_and_bound(
 
 @fast_kernel
 def _sweep(
-    pairs: np.ndarray,
-    tables: np.ndarray,
-    beliefs: np.ndarray,
-    messages: np.ndarray,
-    remaining: np.ndarray,
-    counts: np.ndarray,
+    pairs: Ints, tables: Floats, beliefs: Floats, messages: Floats, remaining: Ints, counts: Ints
 ) -> int:
     """Update every edge once, and return the work done."""
     classes = beliefs.shape[1]
@@ -184,9 +174,7 @@ def _sweep(
 
 
 @kernel
-def _round(
-    beliefs: np.ndarray, remaining: np.ndarray, counts: np.ndarray, out: np.ndarray
-) -> float:
+def _round(beliefs: Floats, remaining: Ints, counts: Ints, out: Ints) -> float:
     """Write each region's best remaining label to `out`, and return the bound."""
     bound = 0.0
     for n in range(len(counts)):
@@ -199,9 +187,7 @@ def _round(
 
 
 @kernel
-def _prune(
-    beliefs: np.ndarray, remaining: np.ndarray, counts: np.ndarray, best: np.ndarray, gap: float
-) -> None:
+def _prune(beliefs: Floats, remaining: Ints, counts: Ints, best: Ints, gap: float) -> None:
     for n in range(len(counts)):
         for i in range(counts[n] - 1, -1, -1):
             if beliefs[n, best[n]] - beliefs[n, remaining[n, i]] >= gap:
@@ -210,9 +196,7 @@ def _prune(
 
 
 @kernel
-def _least_decided(
-    beliefs: np.ndarray, remaining: np.ndarray, counts: np.ndarray, best: np.ndarray
-) -> int:
+def _least_decided(beliefs: Floats, remaining: Ints, counts: Ints, best: Ints) -> int:
     region, smallest = -1, np.inf
     for n in range(len(counts)):
         for i in range(counts[n]):
@@ -223,7 +207,7 @@ def _least_decided(
 
 
 @kernel
-def _move(labels: np.ndarray, label: int, position: int) -> None:
+def _move(labels: Ints, label: int, position: int) -> None:
     for i in range(len(labels)):
         if labels[i] == label:
             labels[i], labels[position] = labels[position], label
@@ -231,7 +215,7 @@ def _move(labels: np.ndarray, label: int, position: int) -> None:
 
 
 @kernel
-def _copy_into(source: np.ndarray, copy: np.ndarray) -> bool:
+def _copy_into(source: Ints, copy: Ints) -> bool:
     """Copy `source` into `copy`, and return whether they differed."""
     changed = False
     for i in range(len(source)):

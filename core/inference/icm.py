@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.inference.problem import PairwiseProblem, Solution, incidence, value_of
-from core.runtime.kernels import kernel
+from core.runtime.kernels import Floats, Ints, kernel
 
 _MAX_SWEEPS = 100  # rounding could otherwise swap two tied labels for ever
 
@@ -29,9 +29,7 @@ def _climbed(problem: PairwiseProblem, starts: np.ndarray) -> tuple[np.ndarray, 
 
 
 @kernel
-def _climb_each(
-    unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, starts: np.ndarray
-) -> np.ndarray:
+def _climb_each(unary: Floats, pairs: Ints, tables: Floats, starts: Ints) -> Floats:
     offsets, ends = incidence(pairs, len(unary))
     values = np.empty(len(starts))
     for index in range(len(starts)):
@@ -41,12 +39,7 @@ def _climb_each(
 
 @kernel
 def climb(
-    unary: np.ndarray,
-    pairs: np.ndarray,
-    tables: np.ndarray,
-    offsets: np.ndarray,
-    ends: np.ndarray,
-    labels: np.ndarray,
+    unary: Floats, pairs: Ints, tables: Floats, offsets: Ints, ends: Ints, labels: Ints
 ) -> float:
     """Improve `labels` in place, and return their value."""
     count, classes = unary.shape

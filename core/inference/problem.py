@@ -9,7 +9,7 @@ import numpy as np
 from core.data import Labelling
 from core.errors import DataError
 from core.limits import MAX_PAIRED_REGIONS, MAX_TABLE_ENTRIES
-from core.runtime.kernels import kernel
+from core.runtime.kernels import Floats, Ints, kernel
 
 
 def max_paired_regions(class_count: int) -> int:
@@ -112,7 +112,7 @@ class PairwiseProblem:
 
 
 @kernel
-def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
+def _joins_two_regions(pairs: Ints, count: int) -> bool:
     for n, m in pairs:  # noqa: SIM110 - numba cannot compile all() here
         if n == m or min(n, m) < 0 or max(n, m) >= count:
             return False
@@ -120,7 +120,7 @@ def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
 
 
 @kernel
-def value_of(unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, labels: np.ndarray) -> float:
+def value_of(unary: Floats, pairs: Ints, tables: Floats, labels: Ints) -> float:
     """`PairwiseProblem.value` for kernels: the same arrays and (N,) labels, but no checks."""
     total = 0.0
     for n in range(len(unary)):
@@ -131,7 +131,7 @@ def value_of(unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, labels: n
 
 
 @kernel
-def incidence(pairs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def incidence(pairs: Ints, count: int) -> tuple[Ints, Ints]:
     """Region n's edges are `ends[offsets[n]:offsets[n + 1]]`, each as 2 * edge + n's side."""
     flat = pairs.ravel()
     offsets = np.zeros(count + 2, np.int64)
@@ -147,9 +147,8 @@ def incidence(pairs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def merge_tables(
-    pairs: np.ndarray, tables: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def merge_tables(pairs: Ints, tables: Floats, count: int) -> tuple[Ints, Floats]:
+    """Sum the tables of each unordered pair of regions, with the lower region first."""
     offsets, ends = incidence(pairs, count)
     merged_pairs = np.empty_like(pairs)
     target = np.empty(len(pairs), np.int64)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.runtime.kernels import kernel
+from core.runtime.kernels import Floats, kernel
 
 _LOWEST = -40.0  # lower logits lead to subnormal float32 values, which are slow to compute with
 
@@ -17,7 +17,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _subtract_row_maxima(values: np.ndarray) -> None:
+def _subtract_row_maxima(values: Floats) -> None:
     """Compiled, because numpy is slow at reducing many short rows."""
     for n in range(len(values)):
         top = values[n, 0]

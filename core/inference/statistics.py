@@ -7,7 +7,7 @@ import numpy as np
 
 from core.data import LabelledScene
 from core.errors import DataError
-from core.runtime.kernels import kernel
+from core.runtime.kernels import Floats, Ints, kernel
 
 
 @attrs.frozen(eq=False)
@@ -87,11 +87,7 @@ class ContextStatistics:
 
 @kernel
 def _accumulate(
-    ends: np.ndarray,
-    degrees: np.ndarray,
-    counts: np.ndarray,
-    sums: np.ndarray,
-    products: np.ndarray,
+    ends: Ints, degrees: Floats, counts: Floats, sums: Floats, products: Floats
 ) -> None:
     for e in range(len(ends)):
         first, second = ends[e, 0], ends[e, 1]

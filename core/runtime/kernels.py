@@ -5,9 +5,12 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Floats = np.ndarray[Any, np.dtype[np.floating]]
+Ints = np.ndarray[Any, np.dtype[np.integer]]
 
 
 def kernel(function: Function) -> Function:
