@@ -26,18 +26,17 @@ class ModelError(RegionwiseError, ValueError):
 
 
 def located(error: BaseException, owner: type | None = None) -> str:
-    """An exception's type and text, with the last line that it passed in the owner's package."""
+    """An exception's type, text and line. A line in the owner's package is preferred."""
     package = owner and owner.__module__.partition(".")[0]
-    places = [
-        (frame.f_globals.get("__name__", "").partition(".")[0] == package, depth, file, line)
-        for depth, (frame, line) in enumerate(traceback.walk_tb(error.__traceback__))
-        if not (file := frame.f_code.co_filename).startswith("<")  # generated code has no file
-    ]
-    *_, file, line = max(places)
-    return f"{type(error).__name__}: {error} ({file}, line {line})"
+    places, own_places = [], []
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if not frame.f_code.co_filename.startswith("<"):  # generated code has no file
+            places.append(f"{frame.f_code.co_filename}, line {line}")
+            if frame.f_globals.get("__name__", "").partition(".")[0] == package:
+                own_places.append(places[-1])
+    return f"{type(error).__name__}: {error} ({(own_places or places)[-1]})"
 
 
 def missing_extra(feature: str, extra: str) -> ConfigError:
-    return ConfigError(
-        f"{feature} needs an extra. Install it with: pip install 'regionwise[{extra}]'"
-    )
+    command = f"pip install 'regionwise[{extra}]'"
+    return ConfigError(f"{feature} needs an extra. Install it with: {command}")

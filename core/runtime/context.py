@@ -81,13 +81,13 @@ def session(
     if cache == DEFAULT_CACHE:
         cache = os.environ.get("REGIONWISE_CACHE") or platformdirs.user_cache_path("regionwise")
     with ExitStack() as stack:
-        scratch = tempfile.TemporaryDirectory
-        folder = cache or stack.enter_context(scratch("-regionwise", ignore_cleanup_errors=True))
-        store = Store(Path(folder).expanduser().absolute(), cache_gb * 1024**3)
-        store.create()
+        if not cache:
+            scratch = tempfile.TemporaryDirectory("-regionwise", ignore_cleanup_errors=True)
+            cache = stack.enter_context(scratch)
+        store = Store.create(Path(cache).expanduser().absolute(), cache_gb * 1024**3)
         client = stack.enter_context(_connect(cluster)) if cluster else None
-        cores = all_cores() if jobs in (None, -1) else jobs
-        runtime = Runtime(store, cores or 1, client, progress, on_stage=on_stage)
+        cores = jobs if jobs and jobs > 0 else all_cores()
+        runtime = Runtime(store, cores, client, progress, on_stage=on_stage)
         yield stack.enter_context(using(runtime))
         store.trim()
 
@@ -112,16 +112,16 @@ def _connect(address: str) -> Any:
         client = Client(address, timeout=10, set_as_default=False)
         client.wait_for_workers(1, timeout=60)
     except (OSError, ValueError) as error:
-        raise ConfigError(
-            f"No Dask scheduler with a worker answers at {address}: {error}"
-        ) from error
+        message = f"No Dask scheduler with a worker answers at {address}: {error}"
+        raise ConfigError(message) from error
     return client
 
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
     """Time a stage of the run, and announce it when it ends."""
-    runtime, start = current(), time.perf_counter()
+    runtime = current()
+    start = time.perf_counter()
     yield
     seconds = time.perf_counter() - start
     runtime.seconds[name] = runtime.seconds.get(name, 0) + seconds

@@ -31,17 +31,17 @@ def digest(*values: Any) -> str:
 
     A value of any other type, or a closure, gets a digest that never repeats.
     """
-    return hashlib.sha256(_spelled(values).encode()).hexdigest()[:40]
+    return hashlib.sha256(_as_text(values).encode()).hexdigest()[:40]
 
 
-def _spelled(value: Any) -> str:
+def _as_text(value: Any) -> str:
     match value:
         case HasDigest():
             return value.digest
         case list() | tuple():
-            return f"[{','.join(map(_spelled, value))}]"
+            return f"[{','.join(map(_as_text, value))}]"
         case Enum():
-            return _spelled([type(value), value.name])
+            return _as_text([type(value), value.name])
         case None | str() | int() | float() | np.generic():
             return ascii(value)
         case type() | FunctionType():
@@ -53,17 +53,17 @@ def _spelled(value: Any) -> str:
         case Path():
             return f"path {_path_digest(value)}"
         case Mapping():
-            return f"mapping {_spelled(list(value.items()))}"
+            return f"mapping {_as_text(list(value.items()))}"
         case set() | frozenset():
             return f"set {sorted(map(digest, value))}"
         case MethodType():
-            return _spelled([value.__func__, value.__self__])
+            return _as_text([value.__func__, value.__self__])
         case functools.partial():
             files = filter(os.path.isfile, as_paths([*value.args, *value.keywords.values()]))
-            return _spelled([value.func, value.args, value.keywords, *files])
+            return _as_text([value.func, value.args, value.keywords, *files])
         case _ if attrs.has(type(value)):
             names = attrs.fields_dict(type(value))
-            return _spelled([type(value), *(getattr(value, name, None) for name in names)])
+            return _as_text([type(value), *(getattr(value, name, None) for name in names)])
     return uuid.uuid4().hex
 
 

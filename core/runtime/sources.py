@@ -31,12 +31,13 @@ def source_digest(code: type | FunctionType) -> str:
 
 
 def _package(root: Path, pattern: str, seen: set[Path]) -> list[Any]:
+    """The digests of the files under `root`, and of every package that they import."""
     files = root.rglob(pattern) if root.is_dir() else [root]
     described: list[Any] = []
     names: set[str] = set()
-    for file in sorted(
-        file for file in files if "__pycache__" not in file.parts and file.is_file()
-    ):
+    for file in sorted(files):
+        if "__pycache__" in file.parts or not file.is_file():
+            continue
         status = file.stat()
         content, imported = _read(file, status.st_size, status.st_mtime_ns)
         # Code that was edited since the start may not be the code that is running.
@@ -66,10 +67,12 @@ def _read(file: Path, size: int, modified: int) -> tuple[str, set[str]]:
     """A file's digest, and the top-level names that it imports."""
     if size > _LARGE_FILE and file.suffix != ".py":
         return f"{size} {modified}", set()
-    source, names = file.read_bytes(), set[str]()
-    with suppress(SyntaxError, ValueError):  # such a file cannot run, so it imports nothing
-        names = set(_imports(ast.parse(source))) if file.suffix == ".py" else names
-    return hashlib.sha256(source).hexdigest(), {name.partition(".")[0] for name in names}
+    source = file.read_bytes()
+    names = set()
+    if file.suffix == ".py":
+        with suppress(SyntaxError, ValueError):  # such a file cannot run, so it imports nothing
+            names = {name.partition(".")[0] for name in _imports(ast.parse(source))}
+    return hashlib.sha256(source).hexdigest(), names
 
 
 def _imports(node: ast.AST) -> Iterator[str]:

@@ -31,7 +31,9 @@ class Store:
     """An entry that is absent, damaged or cannot be written is simply computed again."""
 
     def __init__(self, folder: Path | None, limit: float = 0, memory: int = MEMORY_BYTES) -> None:
-        self.folder, self.limit, self._written = folder, limit, 0
+        self.folder = folder
+        self.limit = limit
+        self._written = 0  # bytes that the ledger does not have yet
         # With a condition, threads that ask for the same key wait for one computation.
         self.get = cachetools.cached(
             cachetools.LRUCache(memory, getsizeof=_footprint),
@@ -39,16 +41,15 @@ class Store:
             condition=threading.Condition(),
         )(self._read_or_compute)
 
-    def create(self) -> None:
-        if self.folder is None:
-            return
+    @classmethod
+    def create(cls, folder: Path, limit: float) -> "Store":
         try:
-            (self.folder / _SUBFOLDER).mkdir(parents=True, exist_ok=True)
+            (folder / _SUBFOLDER).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise ConfigError(
-                f"Cannot use {self.folder} as the cache: {error.strerror}. "
-                "Set cache=DIR or cache=null."
+                f"Cannot use {folder} as the cache: {error.strerror}. Set cache=DIR or cache=null."
             ) from error
+        return cls(folder, limit)
 
     def trim(self) -> None:
         """Past the limit, delete the entries that were used longest ago.
@@ -62,10 +63,8 @@ class Store:
         with suppress(OSError), ledger.open("a+", errors="replace") as file:
             file.write(f"{written}\n" if written else "")
             file.seek(0)
-            sizes = [
-                float(line) if line.isdecimal() else self.limit for line in file.read().split()
-            ]
-            if sum(sizes) >= self.limit:
+            lines = file.read().split()
+            if not all(map(str.isdecimal, lines)) or sum(map(float, lines)) >= self.limit:
                 file.truncate(0)
                 file.write(f"{_evict(ledger.parent, 0.8 * self.limit)}\n")
 
@@ -90,7 +89,7 @@ class Store:
 
 
 def _evict(folder: Path, target: float) -> int:
-    """Delete the oldest entries until at most `target` bytes are left, and return those."""
+    """Delete the oldest entries until at most `target` bytes are left, and return how many."""
     entries = []
     for path in folder.glob("*/*"):
         with suppress(OSError):  # another run deleted it first

@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import attrs
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -39,7 +38,7 @@ def parallel_map(
     runtime = current()
     if runtime.in_worker:
         return map(function, items)
-    return _shown(_on_threads(function, items, runtime), len(items), label)
+    return _with_bar(_on_threads(function, items, runtime), len(items), label)
 
 
 def distributed_map(
@@ -49,12 +48,12 @@ def distributed_map(
     runtime = current()
     if runtime.client is None:
         return parallel_map(function, items, label)
-    return _shown(_on_cluster(function, items, runtime), len(items), label)
+    return _with_bar(_on_cluster(function, items, runtime), len(items), label)
 
 
 def progress(items: Sequence[Item], label: str) -> Iterator[Item]:
     """Iterate, with a progress bar if the run shows any."""
-    return _shown(iter(items), len(items), label)
+    return _with_bar(iter(items), len(items), label)
 
 
 @contextmanager
@@ -70,7 +69,7 @@ def _thread_pools(module_count: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _shown(results: Iterator[Result], total: int, label: str | None) -> Iterator[Result]:
+def _with_bar(results: Iterator[Result], total: int, label: str | None) -> Iterator[Result]:
     if label is None or not current().progress:
         return results
     # A log file gets a line now and then; a terminal gets a moving bar.
@@ -93,8 +92,7 @@ def _on_threads(
 ) -> Iterator[Result]:
     # Even one job runs off the main thread, which stays free to answer Ctrl-C.
     jobs = runtime.jobs if len(items) == 1 else 1
-    inner = attrs.evolve(runtime, jobs=jobs, client=None, progress=False, on_stage=None)
-    inner = attrs.evolve(inner, seconds={}, in_worker=len(items) > 1)
+    inner = Runtime(runtime.store, jobs, in_worker=len(items) > 1)
 
     def run(item: Item) -> Result:
         with using(inner):
@@ -118,24 +116,17 @@ def _on_cluster(
     def submit(start: int) -> Any:
         # One opaque callable: Dask would search lists for tasks, and scattered data dies with
         # its worker.
-        chunk = _Chunk(function, list(items[start : start + size]), store.folder, store.limit)
-        return client.submit(chunk, pure=False, key=None)
+        chunk = list(items[start : start + size])
+        task = functools.partial(_run_chunk, function, chunk, store.folder, store.limit)
+        return client.submit(task, pure=False)
 
     for results in _in_order(submit, range(0, len(items), size), _AHEAD * slots):
         yield from results
 
 
-@attrs.frozen(eq=False)
-class _Chunk:
-    function: Callable[[Any], Any]
-    items: list[Any]
-    folder: Path | None
-    limit: float
-
-    def __call__(self) -> list[Any]:
-        runtime = Runtime(_worker_store(self.folder, self.limit), jobs=1, in_worker=True)
-        with using(runtime), one_thread_each():
-            return [self.function(item) for item in self.items]
+def _run_chunk(function: Any, items: list[Any], folder: Path | None, limit: float) -> list[Any]:
+    with using(Runtime(_worker_store(folder, limit), jobs=1, in_worker=True)), one_thread_each():
+        return [function(item) for item in items]
 
 
 @functools.lru_cache(maxsize=1)
