@@ -40,8 +40,10 @@ class TokenFeatures(HasDigest):
     @classmethod
     def concatenate(cls, tables: Sequence["TokenFeatures"]) -> "TokenFeatures":
         firsts = np.cumsum([0, *(len(table.tokens) for table in tables)], dtype=np.int32)
-        rows = [(t.tokens, t.index + first, t.offsets, t.local) for t, first in zip(tables, firsts)]
-        tokens, index, offsets, local = map(np.concatenate, zip(*rows))
+        index = np.concatenate([table.index + first for table, first in zip(tables, firsts)])
+        tokens = np.concatenate([table.tokens for table in tables])
+        offsets = np.concatenate([table.offsets for table in tables])
+        local = np.concatenate([table.local for table in tables])
         return cls(tokens, index, offsets, local, tables[0].scale)
 
     def __len__(self) -> int:
@@ -60,7 +62,7 @@ class TokenFeatures(HasDigest):
         return digest(attrs.astuple(self))
 
     def copy(self) -> "TokenFeatures":
-        """The table itself, which is large and is never changed."""
+        """Return the same object: it is large, and nothing changes it."""
         return self
 
     def take(self, rows: Any) -> "TokenFeatures":

@@ -71,14 +71,13 @@ class Photo(HasDigest):
     def digest(self) -> str:
         return digest(content_key(self.source), self.id, self.attachments)
 
-    def with_scores(self, scores: Any) -> "Photo":
-        """This photo with another model's output attached, unless that is None."""
-        attachments = self.attachments | {"scores": scores}
-        return self if scores is None else attrs.evolve(self, attachments=attachments)
 
-
-def as_photo(image: Any) -> Photo:
-    return image if isinstance(image, Photo) else Photo(image)
+def as_photo(image: Any, scores: Any = None) -> Photo:
+    """An array, a file or a `Photo` as a `Photo`, with another model's output if there is any."""
+    photo = image if isinstance(image, Photo) else Photo(image)
+    if scores is None:
+        return photo
+    return attrs.evolve(photo, attachments=photo.attachments | {"scores": scores})
 
 
 def content_key(source: Any) -> Any:

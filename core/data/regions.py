@@ -92,8 +92,8 @@ class Regions(HasDigest):
     @cached_property
     def borders(self) -> tuple[np.ndarray, np.ndarray]:
         """Touching regions as (B, 2) ordered pairs, both ways round, and (B,) shared lengths."""
-        runs, width = self.runs, self.shape[1]
-        inner = np.flatnonzero(runs.starts % width)
+        runs = self.runs
+        inner = np.flatnonzero(runs.starts % self.shape[1])
         upper, lower, lengths = runs.stacked()
         first = np.concatenate([runs.values[inner - 1], upper])
         second = np.concatenate([runs.values[inner], lower])

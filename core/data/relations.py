@@ -62,16 +62,19 @@ class Relations:
         """These relations with `borders` and `places`, measured on the regions if missing."""
         if self.borders is not None and self.places is not None:
             return self
-        (touching, lengths), code = regions.borders, np.array([len(regions), 1])
-        known, wanted = np.append(touching @ code, len(regions) ** 2), self.pairs @ code
-        found = known.searchsorted(wanted).clip(max=len(lengths))
-        borders = np.append(lengths, np.int32(0))[found] * (known[found] == wanted)
-        places = _places(regions) * (len(self.names) > 1)
-        return attrs.evolve(
-            self,
-            borders=borders if self.borders is None else self.borders,
-            places=places if self.places is None else self.places,
-        )
+        borders = _borders(regions, self.pairs) if self.borders is None else self.borders
+        directed = len(self.names) > 1  # otherwise places are zero, as in `without_directions`
+        places = _places(regions) * directed if self.places is None else self.places
+        return attrs.evolve(self, borders=borders, places=places)
+
+
+def _borders(regions: Regions, pairs: np.ndarray) -> np.ndarray:
+    touching, lengths = regions.borders
+    to_code = np.array([len(regions), 1])
+    known = np.append(touching @ to_code, len(regions) ** 2)  # the last matches no pair
+    wanted = pairs @ to_code
+    found = known.searchsorted(wanted).clip(max=len(lengths))
+    return np.append(lengths, np.int32(0))[found] * (known[found] == wanted)
 
 
 def _places(regions: Regions) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import attrs
 import numpy as np
+from attrs.validators import in_
 
 from core.data.photo import Photo, as_photo, content_key
 from core.data.runs import Runs
@@ -38,16 +39,14 @@ class Class:
 
 def class_faults(classes: Sequence[Class]) -> list[str]:
     """Why these classes cannot be used. Ids are written to masks, and names become keys."""
-    ids, names = Counter(kind.id for kind in classes), Counter(kind.name for kind in classes)
-    return [
-        *(f"{uses} classes have the id {number}." for number, uses in ids.items() if uses > 1),
-        *(f"{uses} classes have the name '{name}'." for name, uses in names.items() if uses > 1),
-        *(
-            f"The class id {number} is outside 0 to 65535."
-            for number in ids
-            if not 0 <= number < 65536
-        ),
+    ids = Counter(kind.id for kind in classes)
+    names = Counter(kind.name for kind in classes)
+    faults = [f"{uses} classes have the id {number}." for number, uses in ids.items() if uses > 1]
+    faults += [
+        f"{uses} classes have the name '{name}'." for name, uses in names.items() if uses > 1
     ]
+    outside = [number for number in ids if not 0 <= number < 65536]
+    return faults + [f"The class id {number} is outside 0 to 65535." for number in outside]
 
 
 def id_table(classes: Sequence[Class]) -> np.ndarray:
@@ -82,9 +81,7 @@ class Sample(HasDigest):
 
     photo: Photo = attrs.field(converter=as_photo)
     source: Truth = attrs.field(alias="truth", repr=False)
-    part: Part | None = attrs.field(
-        default=None, validator=attrs.validators.in_([None, "train", "val", "test"])
-    )
+    part: Part | None = attrs.field(default=None, validator=in_([None, "train", "val", "test"]))
     group: str | None = None
     stratum: str | None = None
 
@@ -119,7 +116,7 @@ def _as_classes(classes: Sequence[Class | str]) -> tuple[Class, ...]:
     if len(classes) > MAX_CLASSES:
         raise DataError(f"{len(classes):,} classes are past the limit of {MAX_CLASSES:,}.")
     return tuple(
-        Class(k, name) if isinstance(name, str) else name for k, name in enumerate(classes)
+        Class(index, kind) if isinstance(kind, str) else kind for index, kind in enumerate(classes)
     )
 
 
@@ -127,9 +124,10 @@ def _with_ids(samples: Sequence[Sample]) -> tuple[Sample, ...]:
     """Number the photos that were given no id."""
     items = list(samples)
     unnamed = [index for index, sample in enumerate(items) if sample.photo.id == "photo"]
-    for index in unnamed if len(unnamed) > 1 else []:
-        photo = attrs.evolve(items[index].photo, id=f"photo_{index}")
-        items[index] = attrs.evolve(items[index], photo=photo)
+    if len(unnamed) > 1:
+        for index in unnamed:
+            photo = attrs.evolve(items[index].photo, id=f"photo_{index}")
+            items[index] = attrs.evolve(items[index], photo=photo)
     return tuple(items)
 
 

@@ -35,7 +35,7 @@ def samples_from(
         truth, unknown = truth.renumbered({_VOID: -1} | position)
         if unknown:
             raise DataError(f"masks[{index}] holds {unknown[0]}, which is not in `classes`.")
-        samples.append(Sample(as_photo(image).with_scores(given), truth))
+        samples.append(Sample(as_photo(image, given), truth))
     return Samples(samples, [Class(int(number), str(name)) for number, name in names.items()])
 
 

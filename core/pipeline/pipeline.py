@@ -91,17 +91,17 @@ class Pipeline:
         `scores` is another model's output for it. Raises `DataError` if either cannot be read.
         """
         with streaming(self.jobs):
-            return self.model.predict(as_photo(image).with_scores(scores)).mask
+            return self.model.predict(as_photo(image, scores)).mask
 
     def predict_proba(self, image: Image, scores: Any = None) -> np.ndarray:
         """Like `predict`, but return (H, W, K) probabilities in the order of `classes`."""
         with streaming(self.jobs):
-            return self.model.predict(as_photo(image).with_scores(scores)).probabilities
+            return self.model.predict(as_photo(image, scores)).probabilities
 
     def label(self, image: Image, scores: Any = None) -> tuple[Scene, Labelling]:
         """Like `predict`, but return the scene and the refiner's label for each of its regions."""
         with streaming(self.jobs):
-            prediction = self.model.predict(as_photo(image).with_scores(scores))
+            prediction = self.model.predict(as_photo(image, scores))
         return prediction.scene, prediction.labelling
 
     def save(self, path: str | Path) -> None:
