@@ -32,9 +32,8 @@ def _table(value: Any, rows: int, what: str) -> np.ndarray:
 
 def _fractions(value: Any, rows: int, what: str) -> np.ndarray:
     array = _table(value, rows, what)
-    _require(
-        -1e-4 <= array.min(initial=0) <= array.max(initial=0) <= 1.0001, f"{what} outside 0..1"
-    )
+    inside = -1e-4 <= array.min(initial=0) <= array.max(initial=0) <= 1.0001
+    _require(inside, f"{what} outside 0..1")
     return array
 
 
@@ -63,11 +62,10 @@ def features(value: Any, count: int) -> Features:
 def scores(value: Any, count: int, trained: np.ndarray) -> np.ndarray:
     """The scores with a column for every class, including those that training did not contain."""
     array = _fractions(value, count, "scores")
-    width, seen, class_count = array.shape[1], np.flatnonzero(trained), len(trained)
-    _require(
-        width == len(seen) or seen.max() < width <= class_count,
-        f"scores with {width} columns for {class_count} classes",
-    )
+    width, class_count = array.shape[1], len(trained)
+    seen = np.flatnonzero(trained)
+    fits = width == len(seen) or seen.max() < width <= class_count
+    _require(fits, f"scores with {width} columns for {class_count} classes")
     full = np.zeros((count, class_count), np.float32)
     full[:, seen if width == len(seen) else slice(width)] = array
     return full.clip(0, 1, out=full)

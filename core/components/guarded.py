@@ -61,7 +61,8 @@ class Guarded(HasDigest):
             return contracts.relations(self.component.relate(regions), regions)
 
     def refine(self, scene: Scene) -> Labelling:
-        own_copy, start = attrs.evolve(scene, scores=scene.scores.copy()), time.perf_counter()
+        own_copy = attrs.evolve(scene, scores=scene.scores.copy())
+        start = time.perf_counter()
         with self.blamed(scene.photo):
             labelling = contracts.labelling(self.component.refine(own_copy), *scene.scores.shape)
         return attrs.evolve(labelling, seconds=time.perf_counter() - start)
@@ -102,7 +103,7 @@ class Guarded(HasDigest):
 
     @cached_property
     def digest(self) -> str:
-        """Of its source, its settings, the files that they name, and its learned state."""
+        """A digest of its source, its settings, the files that they name, and its learned state."""
         try:
             flatten(self.component, {})
         except ModelError:  # its state cannot be seen, so no stored result may match
@@ -116,24 +117,21 @@ class Guarded(HasDigest):
         who = f"{self} on {photo.name}" if photo else str(self)
         try:
             yield
-        except (Exception, SystemExit) as error:
-            failure: RegionwiseError
-            if isinstance(error, contracts.BrokenContract):
-                failure = PluginError(f"{who} returned {error}.")
-            elif not isinstance(error, RegionwiseError):
-                failure = PluginError(f"{who} failed with {located(error, type(self.component))}")
-            elif error.blamed:  # on an earlier component, whose result this one asked for
+        except contracts.BrokenContract as error:
+            raise _blamed(PluginError(f"{who} returned {error}.")) from error
+        except RegionwiseError as error:
+            if error.blamed:  # on an earlier component, whose result this one asked for
                 raise
-            else:
-                failure = type(error)(
-                    f"{self if photo and photo.name in str(error) else who}: {error}"
-                )
-            failure.blamed = True
-            raise failure from error
+            names_photo = photo and photo.name in str(error)
+            raise _blamed(type(error)(f"{self if names_photo else who}: {error}")) from error
+        except (Exception, SystemExit) as error:
+            cause = located(error, type(self.component))
+            raise _blamed(PluginError(f"{who} failed with {cause}")) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         """attrs cannot copy or pickle an instance while an `init=False` field is still unset."""
-        component, kind = self.component, type(self.component)
+        component = self.component
+        kind = type(component)
         names = attrs.fields_dict(kind) if attrs.has(kind) else {}
         fields = {name: getattr(component, name) for name in names if hasattr(component, name)}
         held = component if len(fields) == len(names) else _Unfinished(kind, fields)
@@ -149,6 +147,11 @@ class _Unfinished:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return with_fields, (self.kind, self.fields)
+
+
+def _blamed(error: RegionwiseError) -> RegionwiseError:
+    error.blamed = True
+    return error
 
 
 def _leaves(value: Any) -> list[Any]:

@@ -53,7 +53,8 @@ class Hooks:
     """Calls the installed hook plugins one by one, so that a failing one silences no other."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self._manager = run, new_manager()
+        self.run = run
+        self._manager = new_manager()
         for rivals in installed()["hooks"].values():
             for plugin in rivals:
                 with _reported(name := f"'{plugin.name}' of {plugin.package}"):

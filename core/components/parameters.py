@@ -73,8 +73,8 @@ def build(cls: type, values: Mapping[str, Any], owner: str, prefix: str = "") ->
 
 
 def _hint(cls: type, field: "attrs.Attribute[Any]") -> Any:
-    """One field's annotation, since another's may name what only a type checker imports."""
-    owner = next((up for up in cls.__mro__ if field.name in inspect.get_annotations(up)), cls)
+    """Resolve one field's annotation. Resolving all fails on imports under TYPE_CHECKING."""
+    owner = next((base for base in cls.__mro__ if field.name in inspect.get_annotations(base)), cls)
     alone = SimpleNamespace(__annotations__={"field": field.type or Any})
     try:
         return typing.get_type_hints(alone, vars(sys.modules[owner.__module__]))["field"]
@@ -105,13 +105,12 @@ def _scalar(value: Any, kind: Any) -> Any:
     if issubclass(kind, Enum):
         return kind[value] if value in kind.__members__ else kind(value)
     accepted = _ACCEPTED.get(kind, str | Path | int)
-    if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
+    fits = isinstance(value, accepted) and isinstance(value, bool) == (kind is bool)
+    if not fits or (kind in (int, float) and kind(value) != value):  # a fraction, or NaN
         raise TypeError(f"{value!r} is no {kind.__name__}")
-    if kind in (int, float) and kind(value) != value:  # a fraction, or NaN
-        raise TypeError(f"{value!r} is no {kind.__name__}")
-    return (
-        Path(str(value)).expanduser() if kind is Path else value if value is None else kind(value)
-    )
+    if kind is Path:
+        return Path(str(value)).expanduser()
+    return None if value is None else kind(value)
 
 
 def _first_that_fits(value: Any, union: Any) -> Any:

@@ -5,6 +5,7 @@ import inspect
 from collections import defaultdict
 from contextlib import suppress
 from importlib import metadata
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -60,7 +61,7 @@ def installed() -> dict[str, dict[str, list[Plugin]]]:
     found: dict[str, dict[str, list[Plugin]]] = defaultdict(dict)
     entries = metadata.entry_points()
     for group in (*GROUPS, "hooks", "analysis"):
-        for entry in sorted(entries.select(group=f"regionwise.{group}"), key=lambda e: e.name):
+        for entry in sorted(entries.select(group=f"regionwise.{group}"), key=attrgetter("name")):
             found[group].setdefault(entry.name, []).append(Plugin(group, entry.name, entry))
     return found
 
@@ -77,7 +78,7 @@ def find(group: str, name: str) -> Plugin:
         raise ConfigError(f"There is no {group} '{name}'. {suggestion(name, names(group))}")
     plugin, *rivals = installed()[group][name]
     if rivals:
-        packages = " and ".join(each.package for each in (plugin, *rivals))
+        packages = " and ".join(rival.package for rival in (plugin, *rivals))
         raise PluginError(f"{group}={name} is offered by both {packages}. Uninstall one of them.")
     return plugin
 
