@@ -59,7 +59,8 @@ class PairwiseProblem:
             object.__setattr__(self, "pairwise", np.zeros(shape))
         if self.pairwise.shape != shape:
             raise DataError(f"pairwise must have shape {shape}, not {self.pairwise.shape}.")
-        if not _joins_two_regions(self.pairs, count):
+        outside = self.pairs.min(initial=0) < 0 or self.pairs.max(initial=0) >= count
+        if outside or (self.pairs[:, 0] == self.pairs[:, 1]).any():
             raise DataError(f"Each pair must join two different regions from 0 to {count - 1}.")
         if not (np.isfinite(self.unary).all() and np.isfinite(self.pairwise).all()):
             raise DataError("Potentials must be finite: forbid a label with a large penalty.")
@@ -91,7 +92,8 @@ class PairwiseProblem:
 
         `terms` names the parts that add up to the potentials, each (N, K) or (E, K, K).
         """
-        labels, (first, second) = solution.labels, self.pairs.T
+        labels = solution.labels
+        first, second = self.pairs.T
         regions, edges = np.arange(len(labels)), np.arange(len(first))
         pairs = np.concatenate([self.pairs, self.pairs[:, ::-1]])
         changed = (labels != visual)[pairs[:, 0]]
@@ -106,17 +108,8 @@ class PairwiseProblem:
             edge_terms[name] = np.concatenate([on_first, on_second])[changed]
             region_terms[name] = np.bincount(pairs[changed, 0], edge_terms[name], len(labels))
         bound = solution.bound if np.isfinite(solution.bound) else None
-        return Labelling(
-            labels, None, solution.value, bound, region_terms, pairs[changed], edge_terms
-        )
-
-
-@kernel
-def _joins_two_regions(pairs: Ints, count: int) -> bool:
-    for n, m in pairs:  # noqa: SIM110 - numba cannot compile all() here
-        if n == m or min(n, m) < 0 or max(n, m) >= count:
-            return False
-    return True
+        explanation = region_terms, pairs[changed], edge_terms
+        return Labelling(labels, None, solution.value, bound, *explanation)
 
 
 @kernel

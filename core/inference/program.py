@@ -59,8 +59,10 @@ def solve_program(
     scale = float(np.abs(program.gains).max()) or 1.0
     program = attrs.evolve(program, gains=program.gains / scale)
     with _ONE_AT_A_TIME:
-        run = _with_mip if solver == "cbc" else _with_pyomo
-        values, bound = run(program, solver, nodes)
+        if solver == "cbc":
+            values, bound = _with_mip(program, nodes)
+        else:
+            values, bound = _with_pyomo(program, solver, nodes)
     if values is None:
         return None, bound * scale
     chosen = np.full(usable.shape, -1.0)
@@ -75,17 +77,17 @@ def check_solver(solver: str) -> None:
             _pyomo_solver(solver)
 
 
-def _with_mip(program: Program, solver: str, nodes: int) -> tuple[list[Any] | None, float]:
+def _with_mip(program: Program, nodes: int) -> tuple[list[Any] | None, float]:
     import mip
 
     model = mip.Model(sense=mip.MAXIMIZE, solver_name=mip.CBC)
-    model.verbose, model.threads, model.max_mip_gap, model.max_mip_gap_abs = 0, 1, 0, 1e-9
-    x = [
-        model.add_var(
-            ub=1, obj=gain, var_type=mip.BINARY if i < program.binaries else mip.CONTINUOUS
-        )
-        for i, gain in enumerate(program.gains.tolist())
-    ]
+    model.verbose = 0
+    model.threads = 1
+    model.max_mip_gap, model.max_mip_gap_abs = 0, 1e-9
+    x = []
+    for index, gain in enumerate(program.gains.tolist()):
+        kind = mip.BINARY if index < program.binaries else mip.CONTINUOUS
+        x.append(model.add_var(ub=1, obj=gain, var_type=kind))
     for constraint in program.constraints(x, mip.xsum):
         model.add_constr(constraint)
     status = model.optimize(max_nodes=nodes)
@@ -113,10 +115,9 @@ def _with_pyomo(program: Program, solver: str, nodes: int) -> tuple[list[Any] | 
     for constraint in program.constraints(model.x, pyo.quicksum):
         model.rows.add(constraint)
 
-    options: dict[str, float] = {
-        key: nodes for name, key in _NODE_OPTIONS.items() if name in solver
-    }
-    options |= _HIGHS_OPTIONS if "highs" in solver else {}
+    options: dict[str, Any] = {key: nodes for name, key in _NODE_OPTIONS.items() if name in solver}
+    if "highs" in solver:
+        options |= _HIGHS_OPTIONS
     result = _pyomo_solver(solver).solve(model, load_solutions=False, options=options)
     if not len(result.solution):
         return None, np.inf

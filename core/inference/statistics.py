@@ -23,19 +23,19 @@ class ContextStatistics:
     @classmethod
     def learn(cls, scenes: Iterable[LabelledScene]) -> "ContextStatistics":
         """Count the scenes' truth and relations. Raises `DataError` if there are no scenes."""
-        self = None
+        total = None
         for scene in scenes:
             relations, classes = scene.relations, scene.class_count
-            if self is None:
+            if total is None:
                 shape = (classes, classes, len(relations.names), len(relations.names))
-                self = cls(relations.names, *(np.zeros(shape[:n]) for n in (1, 2, 3, 4)))
+                total = cls(relations.names, *(np.zeros(shape[:axes]) for axes in (1, 2, 3, 4)))
             truth = np.array(scene.truth, np.int64)
-            self.region_counts[:] += np.bincount(truth[truth >= 0], minlength=classes)
+            total.region_counts[:] += np.bincount(truth[truth >= 0], minlength=classes)
             ends = truth[relations.pairs]
-            _accumulate(ends, relations.degrees, self.pair_counts, self.sums, self.products)
-        if self is None:
+            _accumulate(ends, relations.degrees, total.pair_counts, total.sums, total.products)
+        if total is None:
             raise DataError("Context statistics need at least one labelled scene.")
-        return self
+        return total
 
     @property
     def frequency(self) -> np.ndarray:
@@ -81,7 +81,8 @@ class ContextStatistics:
     def _pooled(self) -> "ContextStatistics":
         """Return the statistics averaged over all pairs, as if there were one class."""
         total = max(self.pair_counts.sum(), 1)
-        sums, products = (a.sum((0, 1), keepdims=True) / total for a in (self.sums, self.products))
+        sums = self.sums.sum((0, 1), keepdims=True) / total
+        products = self.products.sum((0, 1), keepdims=True) / total
         return ContextStatistics(self.names, np.ones(1), np.ones((1, 1)), sums, products)
 
 
