@@ -28,8 +28,12 @@ def find_photos(source: Path) -> list[Photo]:
         raise DataError(f"input: {source} holds no image.")
     # a.jpg beside a.png keep their extensions, or one mask would replace the other.
     stems = Counter(str(file.with_suffix("")).casefold() for file in files)
-    ids = [f if stems[str(f.with_suffix("")).casefold()] > 1 else f.with_suffix("") for f in files]
-    return [Photo(file, name.relative_to(source).as_posix()) for file, name in zip(files, ids)]
+    photos = []
+    for file in files:
+        stem = file.with_suffix("")
+        name = file if stems[str(stem).casefold()] > 1 else stem
+        photos.append(Photo(file, name.relative_to(source).as_posix()))
+    return photos
 
 
 def attach(photos: Sequence[Photo], sources: Mapping[str, str | Path]) -> list[Photo]:
@@ -38,7 +42,7 @@ def attach(photos: Sequence[Photo], sources: Mapping[str, str | Path]) -> list[P
     A match is a file, or a folder of masks, whose path ends like the photo's id or its file's
     path, extension and letter case aside. The longest ending wins. A photo may have no match.
     """
-    found: list[dict[str, Path]] = [{} for _ in photos]
+    photos = list(photos)
     for name, source in zip(sources, map(Path, sources.values())):
         if not source.exists():
             raise DataError(f"attachments.{name}: {source} does not exist.")
@@ -47,14 +51,10 @@ def attach(photos: Sequence[Photo], sources: Mapping[str, str | Path]) -> list[P
                 f"attachments.{name}: {source} is one file for {len(photos)} photos. "
                 "Give a folder, or a table with a column `image`."
             )
-        matches = _matches(photos, source) if source.is_dir() else [source] * len(photos)
-        for mine, match in zip(found, matches):
-            if match:
-                mine[name] = match
-    return [
-        attrs.evolve(photo, attachments=photo.attachments | mine) if mine else photo
-        for photo, mine in zip(photos, found)
-    ]
+        for index, match in _matches(photos, source).items():
+            attachments = photos[index].attachments | {name: match}
+            photos[index] = attrs.evolve(photos[index], attachments=attachments)
+    return photos
 
 
 def _names_images(file: Path) -> bool:
@@ -62,11 +62,14 @@ def _names_images(file: Path) -> bool:
     return any(re.match("image|img|file|photo", cell, re.I) for row in header for cell in row)
 
 
-def _matches(photos: Sequence[Photo], folder: Path) -> list[Path | None]:
+def _matches(photos: Sequence[Photo], source: Path) -> dict[int, Path]:
+    """The match of each photo that has one, by the photo's index."""
+    if not source.is_dir():
+        return dict.fromkeys(range(len(photos)), source)
     by_ending: dict[tuple[str, ...], set[Path]] = defaultdict(set)
-    files = [file for file in visible_files(folder) if file.suffix.lower() in _SUFFIXES]
-    for path in [*files, *{file.parent for file in files} - {folder}]:
-        stem = path.relative_to(folder)
+    files = [file for file in visible_files(source) if file.suffix.lower() in _SUFFIXES]
+    for path in [*files, *{file.parent for file in files} - {source}]:
+        stem = path.relative_to(source)
         while stem.suffix.lower() in _SUFFIXES:  # "a.jpg.npy" belongs to "a.jpg"
             stem = stem.with_suffix("")
         for ending in _endings(stem.as_posix()):
@@ -85,7 +88,7 @@ def _matches(photos: Sequence[Photo], folder: Path) -> list[Path | None]:
             raise DataError(f"Both {paths[0]} and {paths[1]} match {photo.name}. Remove one.")
         claims[paths[0]].append((len(ending), index))
 
-    matches: list[Path | None] = [None] * len(photos)
+    matches = {}
     for path, claimants in claims.items():
         (length, index), *others = sorted(claimants, reverse=True)
         if others and others[0][0] == length:

@@ -40,7 +40,8 @@ def coco_annotations(mask: np.ndarray, classes: Sequence[Class]) -> list[dict[st
     """One run-length annotation for each class in a mask of ids."""
     from pycocotools import mask as rle
 
-    annotations, mask = [], np.asfortranarray(mask)
+    mask = np.asfortranarray(mask)
+    annotations = []
     for class_id in sorted({kind.id for kind in classes} & set(np.unique(mask).tolist())):
         encoded: Any = rle.encode((mask == class_id).view(np.uint8))
         annotations.append(

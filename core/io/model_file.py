@@ -37,7 +37,7 @@ def save_model(
         "classes": [attrs.asdict(kind) for kind in classes],
         "trained_classes": np.flatnonzero(classifier.trained).tolist(),
         **attrs.asdict(provenance),
-        "components": {each.group: flatten_component(each, arrays) for each in components},
+        "components": {part.group: flatten_component(part, arrays) for part in components},
     }
     write_archive(path, "model", FORMAT_VERSION, content, arrays)
 
@@ -65,7 +65,8 @@ def load_model(path: Path) -> tuple[tuple[Class, ...], list[Guarded], Provenance
 
 def flatten_component(guarded: Guarded, arrays: Arrays) -> dict[str, Any]:
     """A component's entry in the file. Raises `ModelError` if it could not be loaded again."""
-    plugin, kind = registry.plugin_of(guarded.group, guarded.component), type(guarded.component)
+    plugin = registry.plugin_of(guarded.group, guarded.component)
+    kind = type(guarded.component)
     try:
         if plugin is None:
             raise ModelError(f"it has no entry point in regionwise.{guarded.group}.")

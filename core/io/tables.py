@@ -77,7 +77,7 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    """tabulate's escapes, and those of the characters that LaTeX reads after a line break."""
+    """Escape text for LaTeX, including [ and *, which are special at the start of a row."""
     escapes = LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "*": "{*}"}
     return text.translate(str.maketrans(escapes))
 
@@ -89,5 +89,5 @@ def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) 
 
 
 def _as_text(value: Any) -> Any:
-    runs = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
-    return f"'{value}" if runs else value
+    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula else value

@@ -30,7 +30,8 @@ def samples_from(
     names = dict(sorted(classes.items()) if isinstance(classes, Mapping) else enumerate(classes))
     if found == {0, _VOID} and _VOID not in names:
         raise DataError("The masks hold only 0 and 255, which is void. Pass `mask > 0` instead.")
-    position, samples = {number: k for k, number in enumerate(names)}, []
+    position = {number: index for index, number in enumerate(names)}
+    samples = []
     for index, (image, given, truth) in enumerate(zip(images, scores, truths)):
         truth, unknown = truth.renumbered({_VOID: -1} | position)
         if unknown:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -40,12 +41,11 @@ class Checked:
         return self.void_pixels / max(1, self.void_pixels + int(self.class_pixels.sum()))
 
     def require_usable(self) -> Samples:
-        errors = self.errors
-        if len(errors) > _ERRORS_SHOWN:
-            more = [f"... and {len(errors) - _ERRORS_SHOWN} more: `regionwise check` lists all."]
-            raise DataError("\n".join([*map(str, errors[:_ERRORS_SHOWN]), *more]))
-        if errors:
-            raise DataError("\n".join(map(str, errors)))
+        lines = [str(error) for error in self.errors]
+        if (more := len(lines) - _ERRORS_SHOWN) > 0:
+            lines[_ERRORS_SHOWN:] = [f"... and {more} more: `regionwise check` lists all."]
+        if lines:
+            raise DataError("\n".join(lines))
         return self.samples
 
 
@@ -76,8 +76,8 @@ def _check(samples: Samples) -> Checked:
     count = len(samples.classes)
     problems = [*samples.problems, *_naming_problems(samples)]
     usable, fingerprints, pixels = [], [], []
-    jobs = [(sample, count) for sample in samples]
-    for sample, found in zip(samples, distributed_map(_inspect, jobs, "checking")):
+    inspect = partial(_inspect, class_count=count)
+    for sample, found in zip(samples, distributed_map(inspect, samples.items, "checking")):
         if isinstance(found, DataProblem):
             problems.append(found)
         else:
@@ -110,11 +110,11 @@ def _check(samples: Samples) -> Checked:
     return Checked(samples, totals[1:], images, int(totals[0]), problems, by_id)
 
 
-def _inspect(job: tuple[Sample, int]) -> tuple[str, np.ndarray] | DataProblem:
+def _inspect(sample: Sample, class_count: int) -> tuple[str, np.ndarray] | DataProblem:
     try:
-        return _measure(*job)
+        return _measure(sample, class_count)
     except DataError as error:
-        name = job[0].photo.name
+        name = sample.photo.name
         message = str(error).removeprefix(f"{name}: ")
         return DataProblem("error", "unusable image", name, message, "Replace or remove the file.")
 
@@ -155,17 +155,14 @@ def _similar_names(samples: Samples, pixels: np.ndarray) -> list[DataProblem]:
     spellings = defaultdict(list)
     for kind, count in zip(samples.classes, pixels):
         spellings[" ".join(kind.name.casefold().split())].append((kind.name, count))
-    return [
-        DataProblem(
-            "notice",
-            "similar class names",
-            "",
-            f"'{first}' ({count} pixels) and '{other}' ({others} pixels) are separate classes.",
-            f"To merge them: 'dataset.rename={{{other}:{first}}}'.",
-        )
-        for (first, count), *rest in spellings.values()
-        for other, others in rest
-    ]
+    problems = []
+    for (first, count), *rest in spellings.values():
+        for other, others in rest:
+            both = f"'{first}' ({count} pixels) and '{other}' ({others} pixels)"
+            message = f"{both} are separate classes."
+            remedy = f"To merge them: 'dataset.rename={{{other}:{first}}}'."
+            problems.append(DataProblem("notice", "similar class names", "", message, remedy))
+    return problems
 
 
 def _join_duplicates(
@@ -177,7 +174,8 @@ def _join_duplicates(
         return groups
     from scipy.cluster.hierarchy import DisjointSet  # slow to import, and seldom needed
 
-    joined, firsts = DisjointSet(groups), {}  # type: ignore[var-annotated]
+    joined = DisjointSet(groups)
+    firsts: dict[str, int] = {}
     for index, fingerprint in enumerate(fingerprints):
         if (first := firsts.setdefault(fingerprint, index)) != index:
             joined.merge(groups[first], groups[index])

@@ -36,7 +36,8 @@ class Lazy(Sequence[Any]):
 
 def held_out_scenes(first: TrainingSet, tuning: list[Sample], half: bool) -> tuple[Lazy, Lazy]:
     """The scenes of both training sets. A fold's classifier is trained only if it is asked for."""
-    context, training_for = first.samples, dict[Sample, TrainingSet]()
+    context = first.samples
+    training_for: dict[Sample, TrainingSet] = {}
     spare = (1 - _FOLD_SIZE) * len(context) + len(tuning)
     fold_count = min(math.ceil(len(context) / spare), group_count(context))
     for fold in map(set, [*divide(context, [1] * fold_count, first.seed), tuning]):
@@ -44,12 +45,10 @@ def held_out_scenes(first: TrainingSet, tuning: list[Sample], half: bool) -> tup
         training_for |= dict.fromkeys(fold, attrs.evolve(first, samples=others))
     if half:
         context = draw(context, max(1, len(context) // 2), first.seed)
+    # The items are the store's key for the scenes, and a sample's digest lacks its group.
     make = partial(_scene, first.model.relations, first.model.classes)
-    context_items, tuning_items = (
-        [(sample, sample.group, training_for[sample]) for sample in samples]
-        for samples in (context, tuning)
-    )
-    return Lazy(make, context_items), Lazy(make, tuning_items)
+    items = [(sample, sample.group, training_for[sample]) for sample in context + tuning]
+    return Lazy(make, items[: len(context)]), Lazy(make, items[len(context) :])
 
 
 def _scene(

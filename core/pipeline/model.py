@@ -51,7 +51,7 @@ class Model(HasDigest):
     def notes(self) -> list[str]:
         """What the components decided while they were fitted."""
         components = [guarded.component for guarded in self.components]
-        return [note for each in components if isinstance(each, HasNotes) for note in each.notes]
+        return [note for part in components if isinstance(part, HasNotes) for note in part.notes]
 
     @cached_property
     def digest(self) -> str:

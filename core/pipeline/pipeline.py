@@ -41,7 +41,9 @@ class Pipeline:
         cache: str | Path | None = DEFAULT_CACHE,
         **choices: Any,
     ) -> None:
-        self.recipe, self.jobs, self.cache = Recipe.choose(preset, seed, **choices), jobs, cache
+        self.recipe = Recipe.choose(preset, seed, **choices)
+        self.jobs = jobs
+        self.cache = cache
         self.provenance = Provenance()
         self._model: Model | None = None
 
@@ -75,9 +77,8 @@ class Pipeline:
             raise ConfigError("`classes` and `scores` go with fit(images, masks).")
         recipe = attrs.evolve(self.recipe, refit=self.recipe.refit is not False)
         with self.session():
-            checked = check(
-                images if masks is None else samples_from(images, masks, classes, scores)
-            )
+            dataset = images if masks is None else samples_from(images, masks, classes, scores)
+            checked = check(dataset)
             samples = checked.require_usable()
             split = make_split(samples, "official", recipe.seed, train_images, test=False)
             self._model = train(recipe, split).wrapped(Guarded)
@@ -118,6 +119,7 @@ def load(path: str | Path, *, jobs: int | None = None) -> Pipeline:
     Raises `ModelError` if the file is damaged or needs a plugin that is not installed.
     """
     classes, components, provenance = load_model(Path(path))
-    pipeline = Pipeline(jobs=jobs, **{each.group: each.component for each in components})
-    pipeline._model, pipeline.provenance = Model(classes, *components), provenance
+    pipeline = Pipeline(jobs=jobs, **{part.group: part.component for part in components})
+    pipeline._model = Model(classes, *components)
+    pipeline.provenance = provenance
     return pipeline

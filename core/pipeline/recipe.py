@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 import yaml
 
-from core.components import registry
 from core.components.guarded import Guarded
 from core.components.parameters import parameters, settings, suggestion
+from core.components.registry import STAGES, create, find
 from core.errors import ConfigError
 
 NAME = "_name_"  # the key that names the component in a mapping of its parameters
@@ -18,7 +18,7 @@ OPTIONS = ("mirror", "refit")
 Preset = str | Mapping[str, Any]
 
 # A wheel has conf/ inside core/, and a checkout beside it.
-CONF = next(up / "conf" for up in Path(__file__).parents[1:3] if (up / "conf").is_dir())
+CONF = next(root / "conf" for root in Path(__file__).parents[1:3] if (root / "conf").is_dir())
 
 
 @attrs.frozen(eq=False)
@@ -46,20 +46,19 @@ class Recipe:
     @classmethod
     def choose(cls, preset: Preset, seed: int, **choices: Any) -> "Recipe":
         """Each stage's choice is a name, a mapping of parameters, an instance, or None."""
-        known = (*registry.STAGES, *OPTIONS)
-        for key in sorted(choices.keys() - set(known)):
-            raise ConfigError(f"There is no setting '{key}'. {suggestion(key, known)}")
+        known = (*STAGES, *OPTIONS)
+        if unknown := min(choices.keys() - set(known), default=None):
+            raise ConfigError(f"There is no setting '{unknown}'. {suggestion(unknown, known)}")
         preset = read_preset(preset)
-        chosen = [choose(key, choices.get(key), preset[key], seed) for key in registry.STAGES]
+        parts = {group: choose(group, choices.get(group), preset[group], seed) for group in STAGES}
         given = preset | {key: value for key, value in choices.items() if value is not None}
         options = {key: given[key] for key in (*OPTIONS, "measure") if key in given}
-        options.update(zip(registry.STAGES, chosen))
-        return cls(seed=seed, **options)
+        return cls(**(parts | options), seed=seed)
 
     @property
     def parts(self) -> list[Guarded]:
         """The six components, in the pipeline's order."""
-        return [getattr(self, group) for group in registry.STAGES]
+        return [getattr(self, group) for group in STAGES]
 
     def describe(self) -> dict[str, Any]:
         """Every name and setting in force."""
@@ -81,7 +80,7 @@ def read_preset(preset: Preset) -> dict[str, Any]:
     if isinstance(preset, str) and preset not in _presets():
         raise ConfigError(f"There is no preset '{preset}'. {suggestion(preset, _presets())}")
     own = _presets()[preset] if isinstance(preset, str) else dict(preset)
-    return {group: _presets()["paper"][group] for group in registry.STAGES} | own
+    return {group: _presets()["paper"][group] for group in STAGES} | own
 
 
 def choose(group: str, choice: Any, default: Any = None, seed: int | None = None) -> Guarded:
@@ -92,9 +91,9 @@ def choose(group: str, choice: Any, default: Any = None, seed: int | None = None
     if values.get(NAME, preset.get(NAME)) == preset.get(NAME):
         values = preset | values
     name = str(values.pop(NAME, None))
-    if seed is not None and "seed" in parameters(registry.find(group, name).load()):
+    if seed is not None and "seed" in parameters(find(group, name).load()):
         values.setdefault("seed", seed)
-    return Guarded(group, name, registry.create(group, name, **values))
+    return Guarded(group, name, create(group, name, **values))
 
 
 def _as_mapping(choice: str | Mapping[str, Any] | None) -> dict[str, Any]:

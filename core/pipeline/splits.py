@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal, get_args
 
 import attrs
@@ -53,9 +54,8 @@ def make_split(
         if not context:
             raise DataError(f"{samples.name} has no training part. Use split=paper.")
         if test and not held_out:
-            context, tuning, held_out = divide(
-                context, (1 - 2 * _HELD_OUT, _HELD_OUT, _HELD_OUT), seed
-            )
+            shares = (1 - 2 * _HELD_OUT, _HELD_OUT, _HELD_OUT)
+            context, tuning, held_out = divide(context, shares, seed)
         if not tuning:
             context, tuning = divide(context, (1 - _HELD_OUT, _HELD_OUT), seed)
     if train_images is not None and train_images < len(context) + len(tuning):
@@ -73,7 +73,8 @@ def divide(samples: Sequence[Sample], shares: Sequence[float], seed: int) -> lis
             f"A split into {len(shares)} parts needs {len(shares)} different labelled photos, but "
             f"there are {len(groups)}. Duplicates and runs of frames count as one."
         )
-    wanted, sizes = np.array(shares) / sum(shares), np.zeros(len(shares))
+    wanted = np.array(shares) / sum(shares)
+    sizes = np.zeros(len(shares))
     parts: list[list[list[int]]] = [[] for _ in shares]
     for group in groups:
         neediest = int((wanted * (sizes.sum() + len(group)) - sizes).argmax())
@@ -82,7 +83,7 @@ def divide(samples: Sequence[Sample], shares: Sequence[float], seed: int) -> lis
     for part in parts:
         if not part:
             part.append(max(parts, key=len).pop())
-    return [[samples[i] for i in sorted(i for group in part for i in group)] for part in parts]
+    return [[samples[index] for index in sorted(chain(*part))] for part in parts]
 
 
 def draw(samples: Sequence[Sample], count: int, seed: int) -> list[Sample]:

@@ -31,8 +31,9 @@ def region_truth(regions: Regions, sample: Sample) -> RegionTruth:
     known = (label >= 0) & (region >= 0)
     pairs, pixels = sum_by_pair(region[known], label[known], pixels[known])
     winners = pairs[pixels > _MAJORITY * regions.areas[pairs[:, 0]]]
-    labels, commonest = np.full(len(regions), -1, np.int16), np.zeros(len(regions), pixels.dtype)
+    labels = np.full(len(regions), -1, np.int16)
     labels[winners[:, 0]] = winners[:, 1]
+    commonest = np.zeros(len(regions), pixels.dtype)
     np.maximum.at(commonest, pairs[:, 0], pixels)
     return RegionTruth(labels, int(commonest.sum()))
 
@@ -81,7 +82,8 @@ def _rows(
     model: Model, samples: list[Sample], seed: int, index: int
 ) -> tuple[Features, np.ndarray]:
     """The features and labels of one sample's known regions, up to its share of the memory."""
-    sample, rng = samples[index], np.random.default_rng([seed, index])
+    sample = samples[index]
+    rng = np.random.default_rng([seed, index])
     regions = model.segmenter.segment(sample.photo)
     features = model.features.extract(sample.photo, regions)
     truth = region_truth(regions, sample).labels

@@ -40,12 +40,12 @@ def _trial(group: str, regions: int = 4, classes: tuple[int, ...] = fixtures.ALL
     """A trial on this many regions of all classes, after training on only these classes."""
     photo, cut = fixtures.photo(0, regions)
     photos, cuts = zip(*(fixtures.photo(seed, len(classes)) for seed in range(1, 5)))
-    training, (test,) = fixtures.scenes(24, 1, classes=classes), fixtures.scenes(1, 2, regions)
+    training = fixtures.scenes(24, 1, classes=classes)
+    test = fixtures.scenes(1, 2, regions)[0]
     rows = np.concatenate([scene.features[scene.truth >= 0] for scene in training])
     labels = np.concatenate([scene.truth[scene.truth >= 0] for scene in training])
-    scene = Scene(
-        test.regions, test.features, test.scores, test.relations, test.photo, test.classes
-    )
+    values = test.regions, test.features, test.scores, test.relations
+    scene = Scene(*values, test.photo, test.classes)
     sets = [training[:12], training[12:]]
     return {
         "dataset": _Trial([], [], _checked_samples),
@@ -73,7 +73,8 @@ def _painted(painter: Guarded, scene: Scene, labelling: Labelling) -> list[np.nd
 def _checked_samples(dataset: Guarded) -> list[Any]:
     samples = check(dataset.component).require_usable()
     pickle.dumps(samples)  # a launcher sends them between processes
-    return [samples.classes, [(s.digest, s.part, s.group, s.stratum) for s in samples]]
+    listed = [(sample.digest, sample.part, sample.group, sample.stratum) for sample in samples]
+    return [samples.classes, listed]
 
 
 def _run(make: Make, **case: Any) -> str:
@@ -109,15 +110,14 @@ def unseen_class(make: Make) -> None:
 
 
 def save_and_load(make: Make) -> None:
-    trial, arrays = _trial(make().group), Arrays()
+    trial = _trial(make().group)
     fitted = trial.fit(make)
     cls = type(fitted.component)
+    arrays: Arrays = {}
+    content = {"fields": flatten_fields(fitted.component, arrays)}
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "model")
-        write_archive(
-            file, "model", 1, {"fields": flatten_fields(fitted.component, arrays)}, arrays
-        )
-        content, arrays = read_archive(file, "model", 1)
+        write_archive(Path(folder, "model"), "model", 1, content, arrays)
+        content, arrays = read_archive(Path(folder, "model"), "model", 1)
     component = rebuild_fields(cls, content["fields"], arrays, nested_packages(cls))
     loaded = attrs.evolve(fitted, component=component)
     assert trial.run(loaded) == trial.run(fitted), f"{fitted} differs once saved and loaded"

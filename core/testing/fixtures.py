@@ -14,19 +14,20 @@ ALL = tuple(range(len(CLASSES)))
 _SHAPE = (48, 60)
 
 
-def _bands(count: int, shape: tuple[int, int] = _SHAPE) -> np.ndarray:
-    return np.repeat((np.arange(shape[0]) * count // shape[0])[:, None], shape[1], axis=1)
+def _bands(count: int) -> np.ndarray:
+    return np.indices(_SHAPE)[0] * count // _SHAPE[0]
 
 
 def scores_for(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Right about three times in four."""
+    """Noisy scores whose best class is the true one about three times in four."""
     odds = np.exp(1.7 * np.eye(len(CLASSES))[truth] + rng.normal(size=(*truth.shape, len(CLASSES))))
     return (odds / odds.sum(axis=-1, keepdims=True)).astype(np.float32)
 
 
 def photo(seed: int, bands: int = len(CLASSES)) -> tuple[Photo, Regions]:
-    """One band is a flat photo. Each has the attachments `regions` and `scores`."""
-    rng, label_map = np.random.default_rng(seed), _bands(bands)
+    """A photo of bands with `regions` and `scores` attached, and its regions."""
+    rng = np.random.default_rng(seed)
+    label_map = _bands(bands)
     noise = rng.integers(-20, 21, (*_SHAPE, 3)) * (bands > 1)
     pixels = rng.integers(20, 236, (bands, 3))[label_map] + noise
     attachments = {"regions": label_map, "scores": scores_for(label_map, rng)}
@@ -37,17 +38,19 @@ def scenes(
     count: int, seed: int = 0, regions: int = 6, classes: Sequence[int] = ALL
 ) -> list[LabelledScene]:
     """Return labelled scenes to try a refiner on. One region of each is unknown, if it has two."""
-    rng, pairs, made = np.random.default_rng(seed), all_pairs(regions), list[LabelledScene]()
+    rng = np.random.default_rng(seed)
+    pairs = all_pairs(regions)
     above, below = DIRECTIONS.index("above"), DIRECTIONS.index("below")
     direction = np.where(pairs[:, 0] < pairs[:, 1], above, below)
-    for _ in range(count):
+    made = []
+    for index in range(count):
         truth = np.sort(rng.choice(classes, regions))
         scores, features = scores_for(truth, rng), scores_for(truth, rng)
         if regions > 1:
             truth[rng.integers(regions)] = -1
         relations = Relations(pairs, np.eye(len(DIRECTIONS))[direction])
         bands = Regions(_bands(regions))
-        picture = Photo(colour_table(CLASSES)[bands.paint(truth)], f"scene_{len(made)}")
+        picture = Photo(colour_table(CLASSES)[bands.paint(truth)], f"scene_{index}")
         values = bands, features, scores, relations, truth, len(CLASSES)
         made.append(LabelledScene(*values, photo=picture, classes=CLASSES))
     return made
