@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from core.components.registry import installed
-from core.evaluation.comparison import Comparison
+from core.evaluation.comparison import AXES, Comparison
 from core.evaluation.tally import MEASURES
 from core.io.tables import Signed, Table
 
@@ -20,22 +20,23 @@ def study_tables(study: Comparison) -> list[Table]:
 def results_table(comparison: Comparison) -> Table:
     """Return a row for each combination, in the leading measure, and one for each failed run."""
     keys, measure = _shown_keys(comparison), comparison.measure
-    controlled, unit = (
-        any(run.controls for run in comparison.records),
-        " mIoU" * (measure == "miou"),
-    )
+    controlled = any(record.controls for record in comparison.records)
+    unit = " mIoU" if measure == "miou" else ""
     header = [*keys, "runs", f"visual{unit}", f"refined{unit}", "gain", "95% interval"]
-    header += ["fixed", "broken", *["gain without directions", "visual on both sets"] * controlled]
+    header += ["fixed", "broken"]
+    if controlled:
+        header += ["gain without directions", "visual on both sets"]
     rows: list[list[Any]] = []
     for runs in comparison.combinations:
         visual, refined = (100 * runs.mean(side, measure) for side in ("visual", "refined"))
-        undirected = 100 * runs.control("no_directions", measure)
-        both = 100 * runs.control("both_sets", measure)
         gain = runs.gain(measure)
         row: list[Any] = [*(runs.keys.get(key, "") for key in keys), len(runs.records), visual]
         row += [refined, Signed(100 * gain.value), gain.interval]
         row += [runs.total("fixed"), runs.total("broken")]
-        rows.append(row + [Signed(undirected - visual), both] * controlled + [gain.verdict])
+        if controlled:
+            row.append(Signed(100 * runs.control("no_directions", measure) - visual))
+            row.append(100 * runs.control("both_sets", measure))
+        rows.append([*row, gain.verdict])
     for record in comparison.failures:
         row = [record.keys.get(key, "") for key in keys] + [""] * (len(header) - len(keys))
         rows.append([*row, f"failed (seed {record.seed}): {record.reason}"])
@@ -51,20 +52,15 @@ def iou_table(comparison: Comparison) -> Table:
     header = ["IoU", *(" ".join(runs.keys.get(key, "") for key in keys) for runs in combinations)]
     ious = [[tally.refined["iou"] for tally in runs.tallies] for runs in combinations]
     names = dict.fromkeys(name for column in ious for run in column for name in run)
-    rows = [
-        [
-            name,
-            *(
-                100 * np.mean([run[name] for run in column if name in run] or np.nan)
-                for column in ious
-            ),
-        ]
-        for name in names
-    ]
+    rows = []
+    for name in names:
+        means = [np.mean([run[name] for run in column if name in run] or np.nan) for column in ious]
+        rows.append([name, *(100 * mean for mean in means)])
     return Table("iou_by_class", "Each class's IoU with context (%)", header, rows)
 
 
 def _shown_keys(comparison: Comparison) -> list[str]:
-    records, always = comparison.records, ("features", "classifier", "refiner")
-    keys = dict.fromkeys(key for record in records for key in record.keys)
-    return [k for k in keys if k in always or len({run.keys.get(k) for run in records}) > 1]
+    """The axes of a study, and any other key whose value differs between the runs."""
+    runs = [record.keys for record in comparison.records]
+    keys = dict.fromkeys(key for run in runs for key in run)
+    return [key for key in keys if key in AXES or len({run.get(key) for run in runs}) > 1]

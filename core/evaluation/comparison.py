@@ -11,13 +11,14 @@ import numpy as np
 
 from core.errors import ConfigError, ModelError, RegionwiseError
 from core.evaluation.evaluate import Evaluation
-from core.evaluation.gain import Gain
+from core.evaluation.gain import Gain, gains_of
 from core.evaluation.scores import MaskScores
 from core.evaluation.tally import MEASURES, Tally
 from core.io.archive import read_archive, write_archive
 from core.io.tables import write_csv
 from core.runtime import Arrays, flatten, rebuild
 
+AXES = ("features", "classifier", "refiner")  # the stages that a study varies
 STUDY_FILE = "study.regionwise"
 _FORMAT_VERSION = 2
 
@@ -118,13 +119,10 @@ class Comparison:
     @cached_property
     def measure(self) -> str:
         """mIoU, unless region accuracy leads in every run, or a run has no interval for mIoU."""
-        finished = [(run.measure, run.tally.overlaps) for run in self.records if run.tally]
-        wanted = any(measure == "miou" for measure, _ in finished)
-        return (
-            "miou"
-            if wanted and all(counts is not None for _, counts in finished)
-            else "region_accuracy"
-        )
+        if any(record.tally and record.tally.overlaps is None for record in self.records):
+            return "region_accuracy"
+        measures = {record.measure for record in self.records if record.tally}
+        return "miou" if "miou" in measures else "region_accuracy"
 
     @cached_property
     def combinations(self) -> list[Combination]:
@@ -144,7 +142,8 @@ class Comparison:
     def write_summary(self, out: Path) -> None:
         rows = [_summary_row(record) for record in self.records]
         header = list(dict.fromkeys(column for row in rows for column in row))
-        write_csv(out / "summary.csv", header, ([row.get(k, "") for k in header] for row in rows))
+        cells = ([row.get(column, "") for column in header] for row in rows)
+        write_csv(out / "summary.csv", header, cells)
 
 
 Result = tuple[Record, Evaluation | None]
@@ -159,11 +158,10 @@ def attempt(
     except Exception as error:
         reason = str(error) if isinstance(error, RegionwiseError) else repr(error)
         return Record(keys, seed, reason=reason), None
-    regions, mious = (
-        {name: control.refined[measure] for name, control in controls.items()}
-        for measure in ("region_accuracy", "miou")
-    )
-    seconds, measure = evaluation.model.refiner.fit_seconds, evaluation.recipe.measure
+    regions = {name: control.refined["region_accuracy"] for name, control in controls.items()}
+    mious = {name: control.refined["miou"] for name, control in controls.items()}
+    seconds = evaluation.model.refiner.fit_seconds
+    measure = evaluation.recipe.measure
     return Record(keys, seed, evaluation.tally, "", seconds, regions, mious, measure), evaluation
 
 
@@ -181,23 +179,19 @@ def _upgrade_from_format_1(records: list[Any], arrays: Arrays, profiles: list[Pr
 
 def _summary_row(record: Record) -> dict[str, Any]:
     tally = record.tally
-    row: dict[str, Any] = {
-        **record.keys,
-        "seed": record.seed,
-        "status": "ok" if tally else "failed",
-    }
+    row: dict[str, Any] = record.keys | {"seed": record.seed, "status": "ok" if tally else "failed"}
     for measure in dict.fromkeys([record.measure, *MEASURES]):
         for side in ("visual", "refined"):
             row[f"{side}_{measure}"] = getattr(tally, side)[measure] if tally else ""
     if tally:
-        gains = {"gain": Gain.of([tally])}
-        gains |= {"miou_gain": Gain.of([tally], "miou")} if tally.overlaps is not None else {}
-        for name, gain in gains.items():
+        for name, gain in gains_of(tally).items():
             row |= {name: gain.value, f"{name}_low": gain.low, f"{name}_high": gain.high}
-            row |= {"verdict": gain.verdict} if gain.measure == record.measure else {}
+            if gain.measure == record.measure:
+                row["verdict"] = gain.verdict
         row |= {count: tally.total(count) for count in ("fixed", "broken")}
         row |= {f"{name}_region_accuracy": value for name, value in record.controls.items()}
         row |= {f"{name}_miou": value for name, value in record.miou_controls.items()}
         row |= {"fit_seconds": record.fit_seconds, "refine_seconds": tally.seconds}
-        row |= (tally.optimality or {}) | {f"iou_{k}": v for k, v in tally.refined["iou"].items()}
+        row |= tally.optimality or {}
+        row |= {f"iou_{name}": iou for name, iou in tally.refined["iou"].items()}
     return row | {"reason": record.reason}

@@ -9,7 +9,7 @@ import numpy as np
 
 from core.components.interfaces import Dataset
 from core.data import Class, LabelledScene, Sample, Samples
-from core.evaluation.gain import Gain
+from core.evaluation.gain import Gain, gains_of
 from core.evaluation.tally import Tally, tally_of
 from core.inference.statistics import ContextStatistics
 from core.pipeline.checks import Checked, check
@@ -73,10 +73,13 @@ class Evaluation:
     @property
     def metrics(self) -> dict[str, Any]:
         """The figures of metrics.json."""
-        tally, metrics = self.tally, {"visual": self.visual, "refined": self.refined}
-        gains = {"gain": Gain.of([tally]), "miou_gain": Gain.of([tally], "miou")}
-        changes = {term: dict(zip(("fixed", "broken"), n)) for term, n in tally.drivers.items()}
-        return metrics | {
+        tally = self.tally
+        gains = gains_of(tally)
+        drivers = tally.drivers.items()
+        changes = {term: {"fixed": fixed, "broken": broken} for term, (fixed, broken) in drivers}
+        return {
+            "visual": self.visual,
+            "refined": self.refined,
             **{name: gain.value for name, gain in gains.items()},
             **{f"{name}_interval": [gain.low, gain.high] for name, gain in gains.items()},
             "measure": self.gain.measure,
@@ -113,7 +116,8 @@ def evaluate(
 @cached
 def _statistics(segmenter: Any, relations: Any, samples: list[Sample], count: int) -> Any:
     def scene(sample: Sample) -> LabelledScene:
-        regions, unread = segmenter.segment(sample.photo), np.empty(0)
+        regions = segmenter.segment(sample.photo)
+        unread = np.empty(0)  # the statistics need neither features nor scores
         truth = region_truth(regions, sample).labels
         return LabelledScene(regions, unread, unread, relations.relate(regions), truth, count)
 

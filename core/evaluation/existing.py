@@ -32,11 +32,13 @@ def evaluate_model(
     Raises `DataError` if `check` finds errors, or if the two have no class in common.
     """
     with pipeline.session():
-        checked, known = check(dataset), pipeline.provenance.training_photos
+        checked = check(dataset)
         test, notes = _test_part(checked.require_usable(), split, seed)
         test = _in_classes(test, pipeline.classes, notes)
+        known = pipeline.provenance.training_photos
         trained_on = set(known or ())
-        seen = [s.photo.id for s in test if checked.fingerprints[s.photo.id] in trained_on]
+        names = [sample.photo.id for sample in test]
+        seen = [name for name in names if checked.fingerprints[name] in trained_on]
         if seen:
             notes.append(
                 f"{len(seen)} of the {len(test)} test photos, such as {seen[0]}, were among this "
@@ -95,7 +97,7 @@ def _score_files(
     files: list[Path], test: Samples, named: Sequence[Class], notes: list[str]
 ) -> MaskScores:
     *ids, void = id_table(named or test.classes).tolist()
-    positions = {number: k for k, number in enumerate(ids)} | {void: -1}
+    positions = {number: index for index, number in enumerate(ids)} | {void: -1}
     if len(ids) == 2 and ids[0] == 0 and not named:  # a two-class mask marks its class 1 or 255
         values = parallel_map(lambda file: read_labels(file, {0: 0})[1], files)
         if (marks := set().union(*values)) in ({1}, {255}):
@@ -108,24 +110,28 @@ def _score_files(
             labels = Runs.encode(fitted_to(labels.decode(), truth.shape, file))
         return MaskScores.of(truth, labels, len(test.classes)), unknown, resized
 
-    total, stray, strays, resizings = None, 0, list[str](), 0
+    total = MaskScores.empty(len(test.classes))
+    strays = []  # of each mask with unknown values: how many pixels, and an example
+    resizings = 0
     for file, (scores, unknown, resized) in zip(files, parallel_map(score, range(len(files)))):
-        total, resizings = total + scores if total else scores, resizings + resized
+        total += scores
+        resizings += resized
         if unknown and (pixels := scores.confusion[:, -1].sum()):
-            stray, strays = stray + pixels, strays or [f"such as {unknown[0]} in {file}"]
-    assert total
-    share = stray / max(1, total.confusion.sum())
-    about = f"{share:.2%} of the labelled pixels have values that are no class's id or colour"
-    if share > _MOST_UNKNOWN:
-        raise DataError(f"{about}, {strays[0]}. List the masks' classes in a classes.json.")
-    notes += [f"{about}, {example}. They count as wrong." for example in strays]
-    notes += [f"{resizings} masks were resized to fit their photos."] * bool(resizings)
+            strays.append((pixels, f"such as {unknown[0]} in {file}"))
+    if strays:
+        share = sum(pixels for pixels, _ in strays) / total.confusion.sum()
+        about = f"{share:.2%} of the labelled pixels have values that are no class's id or colour"
+        if share > _MOST_UNKNOWN:
+            raise DataError(f"{about}, {strays[0][1]}. List the masks' classes in a classes.json.")
+        notes.append(f"{about}, {strays[0][1]}. They count as wrong.")
+    if resizings:
+        notes.append(f"{resizings} masks were resized to fit their photos.")
     return total
 
 
 def _listed_classes(folder: Path) -> tuple[Class, ...]:
     """The classes in a run's classes.json, beside the masks or beside their folder predictions/."""
-    places = [folder, *[folder.parent] * (folder.name == "predictions")]
+    places = [folder, folder.parent] if folder.name == "predictions" else [folder]
     for file in filter(Path.is_file, (place / "classes.json" for place in places)):
         with reading(file, 'as a list of {"id", "name"}'):
             return tuple(Class(int(row["id"]), str(row["name"])) for row in read_json(file))
@@ -151,20 +157,23 @@ def _in_classes(samples: Samples, theirs: Sequence[Class], notes: list[str]) -> 
         return kind.id if by_id else kind.name.casefold() if any_case else kind.name
 
     shared = set(map(key, samples.classes)) & set(map(key, theirs))
-    only_ours, only_theirs = ([kind for kind in side if key(kind) not in shared] for side in sides)
-    ours_listed, theirs_listed = (", ".join(k.name for k in s) for s in (only_ours, only_theirs))
+    only_ours = [kind for kind in samples.classes if key(kind) not in shared]
+    ours_listed = ", ".join(kind.name for kind in only_ours)
+    theirs_listed = ", ".join(kind.name for kind in theirs if key(kind) not in shared)
     if not shared:
         raise DataError(
             f"No class of the predictions ({theirs_listed}) is in {samples.name} ({ours_listed}). "
             "Give the set's classes those names with 'dataset.rename={old:new}'."
         )
-    notes += [f"Classes are matched by {'id' if by_id else 'name'}."]
-    notes += [f"Only in the truth, so never right: {ours_listed}."] * bool(only_ours)
-    notes += [f"Only in the predictions, so always wrong: {theirs_listed}."] * bool(only_theirs)
+    notes.append(f"Classes are matched by {'id' if by_id else 'name'}.")
+    if ours_listed:
+        notes.append(f"Only in the truth, so never right: {ours_listed}.")
+    if theirs_listed:
+        notes.append(f"Only in the predictions, so always wrong: {theirs_listed}.")
     classes = [*theirs, *only_ours]
     keys = list(map(key, classes))
     table = np.array([*(keys.index(key(kind)) for kind in samples.classes), -1], np.int32)
-    items = [attrs.evolve(s, truth=partial(_renumbered, s, table)) for s in samples]
+    items = [attrs.evolve(sample, truth=partial(_renumbered, sample, table)) for sample in samples]
     return attrs.evolve(samples, items=items, classes=classes)
 
 

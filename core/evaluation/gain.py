@@ -39,7 +39,8 @@ class Gain:
             rest = counts.sum(axis=0) - by_group
             visual, refined = mean_ratio(rest[:, :, 0], rest[:, :, 1]).T
             gains += (refined - visual) / len(tallies)
-        value, count, margin = gains[-1], len(names), np.inf
+        value, count = gains[-1], len(names)
+        margin = np.inf
         if count >= _FEWEST_GROUPS:
             margin = stdtrit(count - 1, 0.975) * np.sqrt(count - 1) * gains[:-1].std()
         low, high = np.clip([value - margin, value + margin], -1, 1).tolist()
@@ -55,3 +56,10 @@ class Gain:
         if self.groups < _FEWEST_GROUPS:
             return f"unknown with under {_FEWEST_GROUPS} independent images"
         return f"{100 * self.low:+.2f} to {100 * self.high:+.2f}"
+
+
+def gains_of(tally: Tally) -> dict[str, Gain]:
+    """One run's gains, by their names in metrics.json and summary.csv."""
+    if tally.overlaps is None:  # from a study file of format 1
+        return {"gain": Gain.of([tally])}
+    return {"gain": Gain.of([tally]), "miou_gain": Gain.of([tally], "miou")}

@@ -1,4 +1,4 @@
-"""The little that is kept of a photo's prediction, to score it and to write it."""
+"""The parts of a photo's prediction that are stored for scoring and writing it."""
 
 from collections.abc import Sequence
 from typing import Any

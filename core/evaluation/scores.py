@@ -21,6 +21,10 @@ class MaskScores:
     boundary: np.ndarray  # (2, K) the intersection and the union of the bands along the outlines
 
     @classmethod
+    def empty(cls, classes: int) -> "MaskScores":
+        return cls(np.zeros((classes, classes + 1), np.int64), np.zeros((2, classes), np.int64))
+
+    @classmethod
     def of(cls, truth: Runs, labels: Runs, class_count: int) -> "MaskScores":
         reach = max(1, round(_BAND * math.hypot(*truth.shape)))
         maps = _spans(truth)[truth.values >= 0], _spans(labels)

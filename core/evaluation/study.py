@@ -13,7 +13,7 @@ from core.components.interfaces import Dataset, Requirements
 from core.components.stored import Stored
 from core.data import Regions, Relations, Samples
 from core.errors import ConfigError, PluginError, RegionwiseError
-from core.evaluation.comparison import Comparison, Profile, Result, attempt
+from core.evaluation.comparison import AXES, Comparison, Profile, Result, attempt
 from core.evaluation.evaluate import Evaluation
 from core.pipeline.checks import Checked, check
 from core.pipeline.recipe import NAME, Preset, Recipe, choose, name_of, read_preset
@@ -21,7 +21,6 @@ from core.pipeline.splits import Protocol, Split, make_split
 from core.pipeline.training import prepare, train
 from core.runtime import distributed_map, in_session, stage
 
-AXES = ("features", "classifier", "refiner")
 _CONTROL = read_preset("paper")["study"]["control"]  # the refiner that changes no label
 
 
@@ -82,9 +81,9 @@ def study(
 def usual_names(group: str, preset: Preset) -> list[str]:
     """The components that a preset's `study` lists for an axis, or else the preset's own."""
     listed = read_preset(preset).get("study", {}).get(group, [name_of(group, None, preset)])
-    return (
-        [name for name in registry.names(group) if name != _CONTROL] if listed == "all" else listed
-    )
+    if listed == "all":
+        return [name for name in registry.names(group) if name != _CONTROL]
+    return listed
 
 
 def _label(group: str, own: dict[str, Any], combinations: list[dict[str, Any]], preset: Any) -> str:

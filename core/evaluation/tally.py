@@ -1,6 +1,5 @@
 """The counts that score a model with and without context, and the figures that follow from them."""
 
-import operator
 from collections import defaultdict
 from functools import cached_property, partial
 from typing import Any
@@ -82,6 +81,7 @@ class Tally:
 
 
 def tested(model: Model, sample: Sample) -> tuple[RegionTruth, Outcome]:
+    """The true classes of a test photo's regions, and what the model made of the photo."""
     return region_truth(model.segmenter.segment(sample.photo), sample), outcome(model, sample.photo)
 
 
@@ -95,26 +95,34 @@ def _scored(model: Model, count: int, sample: Sample) -> tuple[RegionTruth, Outc
 def tally_of(model: Model, samples: list[Sample], groups: list[str], classes: list[str]) -> Tally:
     """`classes` begins with the model's, and goes on with any that only the truth has."""
     regions = np.zeros((2, len(classes), len(classes) + 1), np.int64)
-    overlaps, counts, gaps, masks, reachable, seconds = [], [], [], list[MaskScores](), 0, 0.0
+    masks = [MaskScores.empty(len(classes))] * 2
+    overlaps, counts, gaps, reachable, seconds = [], [], [], [], []
     drivers: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
     score = partial(_scored, model, len(classes))
-    for region_truths, result, scores in distributed_map(score, samples, "labelling"):
-        truth, known = region_truths.labels, region_truths.labels >= 0
+    for truth, result, scores in distributed_map(score, samples, "labelling"):
+        known = truth.labels >= 0
         for side, labels in enumerate((result.visual, result.refined)):
-            np.add.at(regions[side], (truth[known], labels[known]), 1)
-        was, now = result.visual == truth, result.refined == truth
+            np.add.at(regions[side], (truth.labels[known], labels[known]), 1)
+            masks[side] += scores[side]
+        was, now = result.visual == truth.labels, result.refined == truth.labels
         fixed, broken = now & ~was, was & ~now
-        counts.append([len(truth), *map(np.count_nonzero, (known, was, now, fixed, broken))])
+        counts.append([len(known), *map(np.count_nonzero, (known, was, now, fixed, broken))])
         for index, term in enumerate(result.terms):
             drivers[term] += [(result.driver[which] == index).sum() for which in (fixed, broken)]
-        masks = list(map(operator.add, masks, scores)) if masks else scores
         overlaps.append([intersection_and_union(side.confusion) for side in scores])
         gaps.append(np.nan if result.gap is None else result.gap)
-        reachable, seconds = reachable + region_truths.reachable_pixels, seconds + result.seconds
+        reachable.append(truth.reachable_pixels)
+        seconds.append(result.seconds)
     return Tally(
-        [sample.photo.id for sample in samples],
-        *(groups, classes, masks, np.array(overlaps), np.array(counts), regions, reachable),
-        np.array(gaps),
-        {term: changes.tolist() for term, changes in drivers.items()},
-        seconds,
+        images=[sample.photo.id for sample in samples],
+        groups=groups,
+        classes=classes,
+        masks=masks,
+        overlaps=np.array(overlaps),
+        counts=np.array(counts),
+        region_confusion=regions,
+        reachable_pixels=sum(reachable),
+        gaps=np.array(gaps),
+        drivers={term: changes.tolist() for term, changes in drivers.items()},
+        seconds=sum(seconds),
     )

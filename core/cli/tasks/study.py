@@ -11,8 +11,8 @@ from core.cli.tasks.task import FittingTask, Job, Task
 from core.components import registry
 from core.components.parameters import parameters
 from core.evaluation import analyses
-from core.evaluation.comparison import STUDY_FILE, Comparison
-from core.evaluation.study import AXES, study, usual_names
+from core.evaluation.comparison import AXES, STUDY_FILE, Comparison
+from core.evaluation.study import study, usual_names
 from core.pipeline.recipe import NAME
 
 
@@ -44,9 +44,8 @@ class Study(FittingTask):
         usual = [values.pop(NAME)] if NAME in values else usual_names(group, self.preset)
         choices = {name: {NAME: name} for name in listed or usual}
         for key, value in values.items():
-            takers = [
-                name for name, cls in registry.loadable(group).items() if key in parameters(cls)
-            ]
+            classes = registry.loadable(group)
+            takers = [name for name, cls in classes.items() if key in parameters(cls)]
             for name in choices.keys() & takers or choices:
                 choices[name][key] = value
         return list(choices.values())
