@@ -50,7 +50,8 @@ def parse(arguments: list[str]) -> Command:
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("-cd", "--config-dir", type=Path)
     options = parser.parse_intermixed_args(arguments)
-    words = [word for word in options.words if word not in map("{}=null".format, registry.GROUPS)]
+    defaults = {f"{group}=null" for group in registry.GROUPS}
+    words = [word for word in options.words if word not in defaults]
     task = words.pop(0) if words and not re.search("[=~]", words[0]) else "evaluate"
     overrides = [override(word, task, options.multirun) for word in words]
     preset = choose_task(task, keys := task_keys(overrides)).usual_preset
@@ -91,6 +92,6 @@ def values_of(config: DictConfig) -> dict[str, Any]:
 
 
 def to_task(name: str, config: DictConfig) -> Task:
-    values, always_present = values_of(config), ("preset", "dataset")
-    form = choose_task(name, [key for key in values if key not in always_present])
+    values = values_of(config)  # always with a preset and a data set, from config.yaml
+    form = choose_task(name, [key for key in values if key not in ("preset", "dataset")])
     return build(form, {key: values[key] for key in values if key in parameters(form)}, name)

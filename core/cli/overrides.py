@@ -52,7 +52,7 @@ def quoted(text: str) -> str:
 
 
 def _literal(value: str) -> str:
-    """Quote names that hold any letter. Hydra has no quoted keys, so a map travels as text."""
+    """Quote whatever Hydra could not read bare. A map is quoted whole, and parsed later."""
     if value.startswith("["):
         return _ITEM.sub(lambda found: _literal(found[0].strip()), value)
     return value if _BARE.fullmatch(value) and not value.startswith("{") else quoted(value)
@@ -62,15 +62,14 @@ def _refuse_unknown(key: str, value: str) -> None:
     if key in registry.GROUPS and re.fullmatch(r"[\w,-]+", value):
         for name in sorted(set(value.split(",")) - set(registry.names(key))):
             registry.find(key, name)
-    extra = _LAUNCHER_EXTRAS.get(value) if key == "hydra/launcher" else None
-    if extra and not (
-        find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{extra}_launcher")
-    ):
-        raise missing_extra(f"{key}={value}", extra)
+    if key == "hydra/launcher" and (extra := _LAUNCHER_EXTRAS.get(value)):
+        modules = "hydra_plugins", f"hydra_plugins.hydra_{extra}_launcher"
+        if not all(map(find_spec, modules)):
+            raise missing_extra(f"{key}={value}", extra)
 
 
 def _is_path(group: str, parameter: str, value: str) -> bool:
-    """Whether a component of the group takes a path there. Another may take a number or a list."""
+    """Whether the value is a path for some component's parameter of this name."""
     if re.fullmatch(r"\[.*]|[-+\d.,e]+|true|false", value) and not Path(value).exists():
         return False
     classes = registry.loadable(group) if parameter and group in registry.GROUPS else {}

@@ -13,7 +13,8 @@ from core.pipeline.checks import Checked
 
 def data_summary(checked: Checked) -> str:
     """How the data was read, and a count of each kind of notice."""
-    samples, by_kind = checked.samples, defaultdict(list)
+    samples = checked.samples
+    by_kind = defaultdict(list)
     for problem in checked.problems:
         if problem.severity == "notice":
             by_kind[problem.kind].append(problem)
@@ -27,8 +28,11 @@ def data_summary(checked: Checked) -> str:
 
 
 def check_summary(checked: Checked) -> str:
-    counts = zip(checked.samples.classes, checked.class_images, checked.class_pixels)
-    rows = [[k.id, k.name, ",".join(map(str, k.colour)), *map(int, n)] for k, *n in counts]
+    counts = zip(checked.class_images.tolist(), checked.class_pixels.tolist())
+    rows = [
+        [kind.id, kind.name, ",".join(map(str, kind.colour)), images, pixels]
+        for kind, (images, pixels) in zip(checked.samples.classes, counts)
+    ]
     table = Table("classes", "Classes", ["id", "class", "colour", "images", "pixels"], rows)
     problems = sorted(checked.problems, key=lambda problem: problem.severity)
     lines = [f"{problem.severity}: {problem}" for problem in problems]
@@ -43,13 +47,12 @@ def mask_summary(result: MaskEvaluation) -> str:
 
 def evaluation_summary(evaluation: Evaluation) -> str:
     tally, gain, split = evaluation.tally, evaluation.gain, evaluation.split
-    sizes = (
-        f"{len(split.context)} + {len(split.tuning)} training images, {len(split.test)} held-out"
-    )
+    trained = f"{len(split.context)} + {len(split.tuning)} training images"
+    sizes = f"{trained}, {len(split.test)} held-out" if split.context else len(split.test)
     lines = [
         " ".join(map(str, evaluation.recipe.parts)),
         *evaluation.remarks,
-        f"{sizes if split.context else len(split.test)} test images\n",
+        f"{sizes} test images\n",
         _score_table(gain.measure, visual=tally.visual, refined=tally.refined),
         f"\nContext: {gain.verdict} in {MEASURES[gain.measure]} (95% interval {gain.interval}; "
         f"{tally.total('fixed'):,} labels fixed, {tally.total('broken'):,} broken)",
@@ -65,12 +68,14 @@ def evaluation_summary(evaluation: Evaluation) -> str:
 def _score_table(leading: str, **sides: dict[str, Any]) -> str:
     """The leading measure, the others, and then each class's IoU. Two sides also get their gain."""
     columns = list(sides.values())
-    measures = [key for key in dict.fromkeys([leading, *MEASURES]) if key in columns[0]]
-    rows: list[list[Any]] = [[MEASURES[key], *(100 * c[key] for c in columns)] for key in measures]
+    rows: list[list[Any]] = []
+    for measure in dict.fromkeys([leading, *MEASURES]):
+        if measure in columns[0]:
+            rows.append([MEASURES[measure], *(100 * column[measure] for column in columns)])
     for name in dict.fromkeys(name for column in columns for name in column["iou"]):
-        rows.append([f"IoU of {name}", *(100 * c["iou"].get(name, math.nan) for c in columns)])
-    if len(sides) == 2:
-        return Table(
-            "", "", ["%", *sides, "gain"], [[*r, Signed(r[2] - r[1])] for r in rows]
-        ).text()
-    return Table("", "", ["%", *sides], rows).text()
+        ious = [column["iou"].get(name, math.nan) for column in columns]
+        rows.append([f"IoU of {name}", *(100 * iou for iou in ious)])
+    if len(sides) == 1:
+        return Table("", "", ["%", *sides], rows).text()
+    rows = [[name, visual, refined, Signed(refined - visual)] for name, visual, refined in rows]
+    return Table("", "", ["%", *sides, "gain"], rows).text()

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,9 @@ def sweep(command: Command) -> int:
         cache = shared.cache or stack.enter_context(tempfile.TemporaryDirectory(dir=staging))
         cache = cache if cache == DEFAULT_CACHE else str(Path(cache).expanduser().absolute())
         extra = [f"hydra.sweep.dir={quoted(str(staging))}", f"++cache={quoted(cache)}"]
-        jobs, overrides = _Jobs(_cores_for_a_job(config)), command.overrides + extra
-        batches = app.multirun("config", jobs, overrides, with_log_configuration=False)
+        overrides = command.overrides + extra
+        run = partial(_run_job, _cores_for_a_job(config))
+        batches = app.multirun("config", run, overrides, with_log_configuration=False)
         results = [job.return_value for batch in batches for job in batch]
         if not results:
             raise ConfigError("The sweep matches nothing.")
@@ -50,7 +52,8 @@ def sweep(command: Command) -> int:
         comparison = Comparison.of(_without_constant_keys(results))
         if comparison.best:
             print("\n".join(comparison.best.notes))
-        status, hooks = summarise(comparison, staging), Hooks(Run("sweep", values, staging))
+        status = summarise(comparison, staging)
+        hooks = Hooks(Run("sweep", values, staging))
         with session(jobs=shared.jobs, cache=cache, cache_gb=shared.cache_gb):
             hooks.call("sweep_finished", comparison=comparison)
     print(f"\nResults are in {out}")
@@ -65,39 +68,36 @@ def _cores_for_a_job(config: DictConfig) -> int | None:
     return 1 if "LocalLauncher" in launcher._target_ else None
 
 
-@attrs.frozen
-class _Jobs:
-    """Runs each job, in whichever process the launcher chose."""
+def _run_job(cores: int | None, config: DictConfig) -> Result:
+    """Run one job, in whichever process the launcher chose."""
+    hydra = HydraConfig.get()
 
-    cores: int | None
+    def run() -> tuple[Evaluation, dict[str, Evaluation]]:
+        task: Any = to_task("evaluate", config)
+        task = attrs.evolve(task, jobs=task.jobs or cores)
+        with task.started(Path(hydra.runtime.output_dir), quiet=True) as job:
+            record(task, job, evaluation := task.evaluation(job))
+        return evaluation, {}
 
-    def __call__(self, config: DictConfig) -> Result:
-        hydra = HydraConfig.get()
-
-        def run() -> tuple[Evaluation, dict[str, Evaluation]]:
-            task: Any = to_task("evaluate", config)
-            task = attrs.evolve(task, jobs=task.jobs or self.cores)
-            with task.started(Path(hydra.runtime.output_dir), quiet=True) as job:
-                record(task, job, evaluation := task.evaluation(job))
-            return evaluation, {}
-
-        keys = {"dataset": config.dataset[NAME]}
-        for group in () if config.get("model") else registry.STAGES:
+    keys = {"dataset": config.dataset[NAME]}
+    if not config.get("model"):
+        for group in registry.STAGES:
             keys[group] = name_of(group, config.get(group), dict(config.preset))
-        for override in hydra.overrides.task:
-            key, _, value = override.lstrip("+").partition("=")
-            if key not in (*keys, "seed"):
-                shown = value if key == "preset" else OmegaConf.select(config, key, default=value)
-                keys[key] = str(shown)
-        result = attempt(keys, config.get("seed", 0), run)
-        print(f"job {hydra.job.num}: {'done' if result[1] else 'failed'}", file=sys.stderr)
-        return result
+    for override in hydra.overrides.task:
+        key, _, value = override.lstrip("+").partition("=")
+        if key not in (*keys, "seed"):
+            shown = value if key == "preset" else OmegaConf.select(config, key, default=value)
+            keys[key] = str(shown)
+    result = attempt(keys, config.get("seed", 0), run)
+    print(f"job {hydra.job.num}: {'done' if result[1] else 'failed'}", file=sys.stderr)
+    return result
 
 
 def _without_constant_keys(results: list[Result]) -> list[Result]:
     """Keep the components, and of the other overrides only those that the sweep varied."""
     runs = [run.keys for run, _ in results]
-    kept = [k for k in runs[0] if k in registry.GROUPS or len({keys.get(k) for keys in runs}) > 1]
+    varied = [key for key in runs[0] if len({keys.get(key) for keys in runs}) > 1]
+    kept = [key for key in runs[0] if key in registry.GROUPS or key in varied]
     return [
         (attrs.evolve(run, keys={key: run.keys.get(key, "") for key in kept}), evaluation)
         for run, evaluation in results

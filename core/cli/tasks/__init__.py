@@ -22,7 +22,7 @@ def choose_task(name: str, keys: Collection[str]) -> type[Task]:
     if not forms:
         names = {"plugins", *(form.name for form in TASKS)}
         raise ConfigError(f"There is no task '{name}'. {suggestion(name, names)}")
-    for key in (key for key in keys if key not in parameters(forms[0])):
+    if key := next((key for key in keys if key not in parameters(forms[0])), None):
         takers = sorted(_spelled(form) for form in TASKS if key in parameters(form))
         if not takers:
             raise ConfigError(f"There is no key '{key}'. {suggestion(key, parameters(forms[0]))}")
@@ -37,7 +37,8 @@ def _spelled(form: type[Task]) -> str:
 
 
 def run_task(task: Task) -> int:
-    out, interruption = task.out or default_folder(task.name), None
+    out = task.out or default_folder(task.name)
+    interruption = None
     with (
         publishing(out, task.name, task.writes, task.inputs()) as staging,
         task.started(staging) as job,

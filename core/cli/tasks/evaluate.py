@@ -11,9 +11,10 @@ import attrs
 from core.cli import printing
 from core.cli.tasks.task import DataTask, FittingTask, Job, files_under
 from core.components import registry
+from core.components.guarded import Guarded
 from core.errors import ConfigError
 from core.evaluation.evaluate import Evaluation, evaluate
-from core.evaluation.existing import MaskEvaluation, evaluate_masks, evaluate_model
+from core.evaluation.existing import evaluate_masks, evaluate_model
 from core.evaluation.outputs import write_evaluation
 from core.pipeline.pipeline import Pipeline, load
 from core.pipeline.recipe import choose, described
@@ -72,7 +73,7 @@ class EvaluateMasks(DataTask):
             raise ConfigError("evaluate predictions=... runs no model, so it uses no attachments.")
         checked = self.checked_data(job)
         result = evaluate_masks(self.predictions, checked, split=self.split, seed=self.seed)
-        _write_metrics(self, job, result, [], {})
+        _write_metrics(self, job, result.metrics, [], {})
         job.say(printing.mask_summary(result))
         job.finish(result)
         return 0
@@ -81,27 +82,25 @@ class EvaluateMasks(DataTask):
 def record(task: Evaluate | EvaluateModel, job: Job, evaluation: Evaluation) -> int:
     """Write an evaluation's files, and print its summary."""
     write_evaluation(evaluation, job.out, task.table)
-    components = evaluation.recipe.parts
-    in_force = {component.group: described(component) for component in components}
-    in_force |= evaluation.recipe.describe() if isinstance(task, Evaluate) else {}
-    _write_metrics(task, job, evaluation, components, in_force)
+    recipe = evaluation.recipe
+    in_force = {part.group: described(part) for part in recipe.parts}
+    if isinstance(task, Evaluate):  # a saved model does not record how it was trained
+        in_force = recipe.describe()
+    _write_metrics(task, job, evaluation.metrics, recipe.parts, in_force)
     job.say(printing.evaluation_summary(evaluation))
     job.finish(evaluation)
     return 0
 
 
 def _write_metrics(
-    task: DataTask,
-    job: Job,
-    result: Evaluation | MaskEvaluation,
-    components: list[Any],
-    config: Any,
+    task: DataTask, job: Job, metrics: dict[str, Any], parts: list[Guarded], config: dict[str, Any]
 ) -> None:
-    dataset, versions = choose("dataset", task.dataset), {"python": platform.python_version()}
-    packages = [registry.find(each.group, each.name).package for each in (dataset, *components)]
+    dataset = choose("dataset", task.dataset)
+    versions = {"python": platform.python_version()}
+    packages = [registry.find(part.group, part.name).package for part in (dataset, *parts)]
     for package in (*packages, *_LIBRARIES):
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
     config = task.describe(dataset=described(dataset), **config)
     about = {"seconds": current().seconds, "config": config, "versions": versions}
-    write_json(job.out / "metrics.json", result.metrics | about)
+    write_json(job.out / "metrics.json", metrics | about)

@@ -22,8 +22,10 @@ class Train(Evaluate):
         pipeline = Pipeline(preset=self.preset, seed=self.seed, **self.choices)
         for component in pipeline.recipe.parts:  # refuse now what could not be saved later
             flatten_component(component, {})
-        checked, refit = self.checked_data(job), pipeline.recipe.refit is not False
-        scores_saved = self.split == "official" and any(s.part == "test" for s in checked.samples)
+        checked = self.checked_data(job)
+        refit = pipeline.recipe.refit is not False
+        has_test_part = any(sample.part == "test" for sample in checked.samples)
+        scores_saved = self.split == "official" and has_test_part
         if scores_saved:
             pipeline.recipe = attrs.evolve(pipeline.recipe, refit=refit)
         evaluation = evaluate(pipeline, checked, split=self.split, train_images=self.train_images)
