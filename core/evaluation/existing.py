@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from core.components.stored import Stored
-from core.data import Class, Runs, Sample, Samples, id_table
+from core.data import Class, Runs, Sample, Samples, class_faults, id_table
 from core.errors import DataError
 from core.evaluation.evaluate import Evaluation
 from core.evaluation.scores import MaskScores
@@ -134,7 +134,10 @@ def _listed_classes(folder: Path) -> tuple[Class, ...]:
     places = [folder, folder.parent] if folder.name == "predictions" else [folder]
     for file in filter(Path.is_file, (place / "classes.json" for place in places)):
         with reading(file, 'as a list of {"id", "name"}'):
-            return tuple(Class(int(row["id"]), str(row["name"])) for row in read_json(file))
+            classes = tuple(Class(int(row["id"]), str(row["name"])) for row in read_json(file))
+        if faults := class_faults(classes):
+            raise DataError(f"{file}: {faults[0]}")
+        return classes
     return ()
 
 
