@@ -128,8 +128,8 @@ def incidence(pairs: Ints, count: int) -> tuple[Ints, Ints]:
     """Region n's edges are `ends[offsets[n]:offsets[n + 1]]`, each as 2 * edge + n's side."""
     flat = pairs.ravel()
     offsets = np.zeros(count + 2, np.int64)
-    for n in flat:
-        offsets[n + 2] += 1
+    for region in flat:
+        offsets[region + 2] += 1
     for n in range(count):
         offsets[n + 2] += offsets[n + 1]
     ends = np.empty(len(flat), np.int64)

@@ -53,7 +53,8 @@ class Recipe:
         parts = {group: choose(group, choices.get(group), preset[group], seed) for group in STAGES}
         given = preset | {key: value for key, value in choices.items() if value is not None}
         options = {key: given[key] for key in (*OPTIONS, "measure") if key in given}
-        return cls(**(parts | options), seed=seed)
+        options.update(parts)
+        return cls(seed=seed, **options)
 
     @property
     def parts(self) -> list[Guarded]:

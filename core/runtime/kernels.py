@@ -7,10 +7,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.extending import is_jitted
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Floats = np.ndarray[Any, np.dtype[np.floating]]
-Ints = np.ndarray[Any, np.dtype[np.integer]]
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 
 
 def kernel(function: Function) -> Function:

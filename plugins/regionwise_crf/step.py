@@ -62,9 +62,8 @@ def learn_step(
     cuts = np.cumsum([np.prod(shape) for shape in shapes])
 
     def joined(*parts: np.ndarray | float) -> np.ndarray:
-        return np.concatenate(
-            [np.broadcast_to(it, shape).ravel() for it, shape in zip(parts, shapes)]
-        )
+        whole = [np.broadcast_to(part, shape).ravel() for part, shape in zip(parts, shapes)]
+        return np.concatenate(whole)
 
     spread = evidence[:: len(rows) // 2_000 + 1].var(axis=2).mean(axis=0)[:, None] * classes + 1e-6
     particular = style.precision * np.maximum(spread, 1)

@@ -28,10 +28,12 @@ def truth(seed: int, index: int, height: int, width: int, variants: int) -> np.n
 
 def photo(seed: int, index: int, height: int, width: int, variants: int) -> np.ndarray:
     shapes, classes, variant = _layout(seed, index, height, width, variants)
-    rng, looks = np.random.default_rng([seed, index, 1]), [look for _, look in CLASSES.values()]
+    rng = np.random.default_rng([seed, index, 1])
+    looks = [look for _, look in CLASSES.values()]
     noise = rng.normal(0, _COLOUR_SPREAD, (len(classes), 3))
     colours = np.array([looks[k][0] for k in classes]) + noise
-    colours += np.random.default_rng(variant).uniform(-45, 45, 3) * bool(variant)
+    if variant:
+        colours += np.random.default_rng(variant).uniform(-45, 45, 3)
     roughness = np.array([looks[k][1] for k in classes]) * rng.uniform(0.6, 1.4, len(classes))
     grain = rng.standard_normal((height, width), np.float32) * roughness.astype(np.float32)[shapes]
     pixels = colours.astype(np.int16)[shapes]

@@ -61,7 +61,7 @@ class Backbone:
         """Interpolation is linear, so resizing an identity gives its matrix for each axis."""
         identity = np.eye(len(self._positions), dtype=np.float32)
         down, across = (
-            cv2.resize(identity, (len(identity), n), interpolation=cv2.INTER_CUBIC)
-            for n in (rows, columns)
+            cv2.resize(identity, (len(identity), size), interpolation=cv2.INTER_CUBIC)
+            for size in (rows, columns)
         )
         return across @ np.tensordot(down, self._positions, 1)

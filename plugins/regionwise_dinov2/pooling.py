@@ -53,7 +53,7 @@ def _pooled(grid: np.ndarray, regions: core.Regions) -> np.ndarray:
     from scipy.sparse import csr_array
 
     (rows, columns, width), count = grid.shape, len(regions)
-    down, across = (np.arange(_SUBDIVISION * n) for n in (rows, columns))
+    down, across = (np.arange(_SUBDIVISION * size) for size in (rows, columns))
     region = np.r_[core.resized(regions.label_map, (len(down), len(across))).ravel(), :count]
     sampled = down[:, None] // _SUBDIVISION * columns + across // _SUBDIVISION
     token = np.r_[sampled.ravel(), _positions(grid, regions).astype(int) @ (columns, 1)][

@@ -25,7 +25,10 @@ class Grid:
 def _grid(shape: tuple[int, int], cells: int, align: int) -> core.Regions:
     height, width = shape
     wanted = [cells * side / max(shape) for side in shape]
-    counts = [cells if n == cells else round(n / align) * align or max(1, round(n)) for n in wanted]
+    counts = [
+        cells if count == cells else round(count / align) * align or max(1, round(count))
+        for count in wanted
+    ]
     rows, columns = min(counts[0], height), min(counts[1], width)
     if rows * columns > core.MAX_REGIONS:
         raise core.ConfigError(

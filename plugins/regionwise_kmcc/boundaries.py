@@ -15,7 +15,9 @@ def sharpen(rgb: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     Each pixel of `coarse` covers a block of the photo. Each region's colour is one Gaussian.
     """
     lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
-    rows, columns = (np.arange(n + 1) * full // n for n, full in zip(coarse.shape, lab.shape))
+    rows, columns = (
+        np.arange(size + 1) * full // size for size, full in zip(coarse.shape, lab.shape)
+    )
     step = int((lab.size / 3 / _SAMPLES) ** 0.5) + 1
     counts, sums, products = _moments(lab, coarse, rows, columns, step)
     means = sums / counts[:, None]

@@ -52,12 +52,12 @@ def _accuracy(study: Comparison) -> Table:
         alike = study.select(**dict(zip(_VISUAL_KEYS, key)))
         ours = {runs.keys["refiner"]: 100 * runs.mean("refined") for runs in alike}
         ours["visual"] = 100 * alike[0].mean("visual")
-        rows.append(
-            [*key, *(ours.get(c, "") for c in columns), *(theirs.get(c, "") for c in quoted)]
-        )
+        row = [*key, *(ours.get(name, "") for name in columns)]
+        rows.append(row + [theirs.get(name, "") for name in quoted])
     header = [*_VISUAL_KEYS, *columns, *(f"paper: {name}" for name in quoted)]
-    note = "The paper's figures come from its own regions and an unpublished split." * bool(quoted)
-    return Table("table4_accuracy", "Table IV. Region accuracy (%)", header, rows, note)
+    note = "The paper's figures come from its own regions and an unpublished split."
+    title = "Table IV. Region accuracy (%)"
+    return Table("table4_accuracy", title, header, rows, note if quoted else "")
 
 
 def _visual(runs: Combination) -> Any:
