@@ -59,8 +59,7 @@ class PairwiseProblem:
             object.__setattr__(self, "pairwise", np.zeros(shape))
         if self.pairwise.shape != shape:
             raise DataError(f"pairwise must have shape {shape}, not {self.pairwise.shape}.")
-        outside = self.pairs.min(initial=0) < 0 or self.pairs.max(initial=0) >= count
-        if outside or (self.pairs[:, 0] == self.pairs[:, 1]).any():
+        if not _joins_two_regions(self.pairs, count):
             raise DataError(f"Each pair must join two different regions from 0 to {count - 1}.")
         if not (np.isfinite(self.unary).all() and np.isfinite(self.pairwise).all()):
             raise DataError("Potentials must be finite: forbid a label with a large penalty.")
@@ -110,6 +109,15 @@ class PairwiseProblem:
         bound = solution.bound if np.isfinite(solution.bound) else None
         explanation = region_terms, pairs[changed], edge_terms
         return Labelling(labels, None, solution.value, bound, *explanation)
+
+
+@kernel
+def _joins_two_regions(pairs: Ints, count: int) -> bool:
+    """Compiled, because tuning builds many small problems."""
+    for first, second in pairs:
+        if first == second or min(first, second) < 0 or max(first, second) >= count:
+            return False
+    return True
 
 
 @kernel
