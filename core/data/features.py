@@ -1,4 +1,4 @@
-"""A region's features: a row of a matrix, or a blend of tokens that many small regions share."""
+"""The regions' features, as a matrix or as tokens that regions share, and their scaling."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,6 +8,8 @@ import attrs
 import numpy as np
 
 from core.runtime import HasDigest, digest
+
+_FLOOR = 0.5  # of the median deviation, so that a column that hardly varies is not blown up
 
 
 @attrs.frozen(eq=False)
@@ -38,8 +40,10 @@ class TokenFeatures(HasDigest):
     @classmethod
     def concatenate(cls, tables: Sequence["TokenFeatures"]) -> "TokenFeatures":
         firsts = np.cumsum([0, *(len(table.tokens) for table in tables)], dtype=np.int32)
-        rows = [(t.tokens, t.index + first, t.offsets, t.local) for t, first in zip(tables, firsts)]
-        tokens, index, offsets, local = map(np.concatenate, zip(*rows))
+        index = np.concatenate([table.index + first for table, first in zip(tables, firsts)])
+        tokens = np.concatenate([table.tokens for table in tables])
+        offsets = np.concatenate([table.offsets for table in tables])
+        local = np.concatenate([table.local for table in tables])
         return cls(tokens, index, offsets, local, tables[0].scale)
 
     def __len__(self) -> int:
@@ -58,7 +62,7 @@ class TokenFeatures(HasDigest):
         return digest(attrs.astuple(self))
 
     def copy(self) -> "TokenFeatures":
-        """The table itself, which is large and is never changed."""
+        """Return the same object: it is large, and nothing changes it."""
         return self
 
     def take(self, rows: Any) -> "TokenFeatures":
@@ -86,3 +90,24 @@ class TokenFeatures(HasDigest):
 
 
 Features = np.ndarray | TokenFeatures
+
+
+@attrs.frozen(eq=False)
+class Scaling:
+    """Centres the columns and evens out their spread, so that a row's mean squared length is 1."""
+
+    mean: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def learn(cls, features: np.ndarray) -> "Scaling":
+        deviation = features.std(axis=0, dtype=np.float64)
+        varying = deviation > 1e-12 * deviation.max()
+        floor = _FLOOR * np.median(deviation[varying]) if varying.any() else 1.0
+        factor = varying / (deviation + floor)
+        factor /= np.linalg.norm(deviation * factor) or 1.0
+        mean = features.mean(axis=0, dtype=np.float64)
+        return cls(mean.astype(np.float32), factor.astype(np.float32))
+
+    def apply(self, features: Features) -> np.ndarray:
+        return (np.asarray(features, np.float32) - self.mean) * self.factor

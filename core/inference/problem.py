@@ -9,7 +9,7 @@ import numpy as np
 from core.data import Labelling
 from core.errors import DataError
 from core.limits import MAX_PAIRED_REGIONS, MAX_TABLE_ENTRIES
-from core.runtime.kernels import kernel
+from core.runtime.kernels import Floats, Ints, kernel
 
 
 def max_paired_regions(class_count: int) -> int:
@@ -91,7 +91,8 @@ class PairwiseProblem:
 
         `terms` names the parts that add up to the potentials, each (N, K) or (E, K, K).
         """
-        labels, (first, second) = solution.labels, self.pairs.T
+        labels = solution.labels
+        first, second = self.pairs.T
         regions, edges = np.arange(len(labels)), np.arange(len(first))
         pairs = np.concatenate([self.pairs, self.pairs[:, ::-1]])
         changed = (labels != visual)[pairs[:, 0]]
@@ -106,21 +107,21 @@ class PairwiseProblem:
             edge_terms[name] = np.concatenate([on_first, on_second])[changed]
             region_terms[name] = np.bincount(pairs[changed, 0], edge_terms[name], len(labels))
         bound = solution.bound if np.isfinite(solution.bound) else None
-        return Labelling(
-            labels, None, solution.value, bound, region_terms, pairs[changed], edge_terms
-        )
+        explanation = region_terms, pairs[changed], edge_terms
+        return Labelling(labels, None, solution.value, bound, *explanation)
 
 
 @kernel
-def _joins_two_regions(pairs: np.ndarray, count: int) -> bool:
-    for n, m in pairs:  # noqa: SIM110 - numba cannot compile all() here
-        if n == m or min(n, m) < 0 or max(n, m) >= count:
+def _joins_two_regions(pairs: Ints, count: int) -> bool:
+    """Compiled, because tuning builds many small problems."""
+    for first, second in pairs:
+        if first == second or min(first, second) < 0 or max(first, second) >= count:
             return False
     return True
 
 
 @kernel
-def value_of(unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, labels: np.ndarray) -> float:
+def value_of(unary: Floats, pairs: Ints, tables: Floats, labels: Ints) -> float:
     """`PairwiseProblem.value` for kernels: the same arrays and (N,) labels, but no checks."""
     total = 0.0
     for n in range(len(unary)):
@@ -131,12 +132,12 @@ def value_of(unary: np.ndarray, pairs: np.ndarray, tables: np.ndarray, labels: n
 
 
 @kernel
-def incidence(pairs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def incidence(pairs: Ints, count: int) -> tuple[Ints, Ints]:
     """Region n's edges are `ends[offsets[n]:offsets[n + 1]]`, each as 2 * edge + n's side."""
     flat = pairs.ravel()
     offsets = np.zeros(count + 2, np.int64)
-    for n in flat:
-        offsets[n + 2] += 1
+    for region in flat:
+        offsets[region + 2] += 1
     for n in range(count):
         offsets[n + 2] += offsets[n + 1]
     ends = np.empty(len(flat), np.int64)
@@ -147,9 +148,8 @@ def incidence(pairs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def merge_tables(
-    pairs: np.ndarray, tables: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def merge_tables(pairs: Ints, tables: Floats, count: int) -> tuple[Ints, Floats]:
+    """Sum the tables of each unordered pair of regions, with the lower region first."""
     offsets, ends = incidence(pairs, count)
     merged_pairs = np.empty_like(pairs)
     target = np.empty(len(pairs), np.int64)

@@ -30,12 +30,13 @@ def samples_from(
     names = dict(sorted(classes.items()) if isinstance(classes, Mapping) else enumerate(classes))
     if found == {0, _VOID} and _VOID not in names:
         raise DataError("The masks hold only 0 and 255, which is void. Pass `mask > 0` instead.")
-    position, samples = {number: k for k, number in enumerate(names)}, []
+    position = {number: index for index, number in enumerate(names)}
+    samples = []
     for index, (image, given, truth) in enumerate(zip(images, scores, truths)):
         truth, unknown = truth.renumbered({_VOID: -1} | position)
         if unknown:
             raise DataError(f"masks[{index}] holds {unknown[0]}, which is not in `classes`.")
-        samples.append(Sample(as_photo(image).with_scores(given), truth))
+        samples.append(Sample(as_photo(image, given), truth))
     return Samples(samples, [Class(int(number), str(name)) for number, name in names.items()])
 
 

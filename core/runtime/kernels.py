@@ -5,9 +5,13 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import is_jitted
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Floats = NDArray[np.floating]
+Ints = NDArray[np.integer]
 
 
 def kernel(function: Function) -> Function:
