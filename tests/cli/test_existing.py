@@ -157,3 +157,10 @@ def test_a_sweep_leads_with_miou_except_for_the_paper(cli, trained):
 def test_a_key_of_another_task_is_refused_with_that_task(cli, words, taker):
     status, text = cli(*words.split())
     assert status == 1 and taker in text.partition("for:")[2]
+
+
+def test_a_bad_list_of_the_masks_classes_is_named(cli):
+    export("set")
+    write("set/test/masks/classes.json", [{"id": -1, "name": "sky"}])
+    status, text = cli("evaluate", "predictions=set/test/masks", *DATA)
+    assert status == 1 and "classes.json" in text
