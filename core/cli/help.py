@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from core.components import hookspec, registry
+from core.components import registry
 from core.components.parameters import parameters
 from core.errors import PluginError
 
@@ -32,6 +32,8 @@ def _details(plugin: registry.Plugin) -> list[str]:
         is_component = plugin.group in registry.GROUPS  # which may have a rival of the same name
         loaded = (registry.find(plugin.group, plugin.name) if is_component else plugin).load()
         if plugin.group == "hooks":
+            from core.components import hookspec
+
             hookspec.register(hookspec.new_manager(), loaded, plugin.name)
     except Exception as error:
         return [f"BROKEN: {error if isinstance(error, PluginError) else repr(error)}"]

@@ -1,6 +1,7 @@
 """A component's parameters: its attrs fields, checked against their annotations."""
 
 import difflib
+import functools
 import inspect
 import re
 import sys
@@ -14,7 +15,6 @@ from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, Union
 
 import attrs
-import cattrs
 import yaml
 
 from core.errors import ConfigError, PluginError, RegionwiseError, located
@@ -98,7 +98,7 @@ def structure(value: Any, hint: Any) -> Any:
         value = [value]
     if origin in (dict, Mapping) and isinstance(value, str):
         value = _parsed_map(value, names=str in arguments[1:])
-    return _CONVERTER.structure(value, hint)
+    return _converter().structure(value, hint)
 
 
 def _scalar(value: Any, kind: Any) -> Any:
@@ -120,15 +120,20 @@ def _first_that_fits(value: Any, union: Any) -> Any:
     raise TypeError(f"{value!r} is no {union}")
 
 
-_CONVERTER = cattrs.Converter(
-    detailed_validation=False, structure_fallback_factory=lambda _: lambda value, _: value
-)
-for _kind in (bool, NoneType, int, float, str, Path, Enum):
-    _CONVERTER.register_structure_hook(_kind, _scalar)
-_CONVERTER.register_structure_hook_func(
-    lambda hint: typing.get_origin(hint) in (Union, UnionType), _first_that_fits
-)
-_CONVERTER.register_structure_hook_func(
-    lambda hint: isinstance(hint, type) and attrs.has(hint),
-    lambda value, cls: build(cls, value, cls.__name__) if isinstance(value, Mapping) else value,
-)
+@functools.cache
+def _converter() -> Any:
+    import cattrs  # --help does without it
+
+    converter = cattrs.Converter(
+        detailed_validation=False, structure_fallback_factory=lambda _: lambda value, _: value
+    )
+    for kind in (bool, NoneType, int, float, str, Path, Enum):
+        converter.register_structure_hook(kind, _scalar)
+    converter.register_structure_hook_func(
+        lambda hint: typing.get_origin(hint) in (Union, UnionType), _first_that_fits
+    )
+    converter.register_structure_hook_func(
+        lambda hint: isinstance(hint, type) and attrs.has(hint),
+        lambda value, cls: build(cls, value, cls.__name__) if isinstance(value, Mapping) else value,
+    )
+    return converter

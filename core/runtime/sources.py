@@ -68,11 +68,13 @@ def _read(file: Path, size: int, modified: int) -> tuple[str, set[str]]:
     if size > _LARGE_FILE and file.suffix != ".py":
         return f"{size} {modified}", set()
     source = file.read_bytes()
-    names = set()
-    if file.suffix == ".py":
-        with suppress(SyntaxError, ValueError):  # such a file cannot run, so it imports nothing
-            names = {name.partition(".")[0] for name in _imports(ast.parse(source))}
-    return hashlib.sha256(source).hexdigest(), names
+    content = hashlib.sha256(source).hexdigest()
+    # Most files have all their imports at the top, and parsing only that is much quicker.
+    top = source[: source.find(b"\n", source.rfind(b"import")) + 1 or None]
+    for text in (top, source) if file.suffix == ".py" else ():
+        with suppress(SyntaxError, ValueError):
+            return content, {name.partition(".")[0] for name in _imports(ast.parse(text))}
+    return content, set()
 
 
 def _imports(node: ast.AST) -> Iterator[str]:
