@@ -15,7 +15,9 @@ from .components.registry import names as names
 from .data.features import Features as Features
 from .data.features import Scaling as Scaling
 from .data.features import TokenFeatures as TokenFeatures
+from .data.levels import Levels as Levels
 from .data.photo import Photo as Photo
+from .data.photo import read_photo as read_photo
 from .data.prediction import Prediction as Prediction
 from .data.regions import Regions as Regions
 from .data.relations import DIRECTIONS as DIRECTIONS
@@ -74,12 +76,12 @@ from .io.labels import same_aspect as same_aspect
 from .io.masks import Mask as Mask
 from .io.masks import pack_colour as pack_colour
 from .io.masks import read_mask as read_mask
-from .io.masks import turn_upright as turn_upright
 from .io.masks import unpack_colour as unpack_colour
 from .io.photos import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from .io.photos import open_image as open_image
 from .io.photos import orientation as orientation
-from .io.photos import read_photo as read_photo
+from .io.photos import page_count as page_count
+from .io.photos import turn_upright as turn_upright
 from .io.photos import upright_shape as upright_shape
 from .io.photos import visible_files as visible_files
 from .io.pictures import colour_table as colour_table

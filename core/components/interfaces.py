@@ -50,7 +50,7 @@ class Segmenter(Protocol):
 
 @runtime_checkable
 class FeatureExtractor(Protocol):
-    """It may have `fit(photos, classes, regions)`, which gets the training photos' regions too."""
+    """It may have `fit(photos, classes, regions, truths)`, all of the first training set."""
 
     def extract(self, photo: core.Photo, regions: core.Regions) -> core.Features:
         """Return (N, D) finite values, of the same type and D for every photo."""

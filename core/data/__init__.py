@@ -1,6 +1,7 @@
 """The values that flow between components."""
 
 from core.data.features import Features, TokenFeatures
+from core.data.levels import Levels, sample_of
 from core.data.photo import Photo, as_photo
 from core.data.prediction import Prediction
 from core.data.regions import Regions

@@ -8,9 +8,10 @@ from typing import Any
 import attrs
 import numpy as np
 
+from core.data.levels import Levels
 from core.data.runs import read_only
 from core.errors import DataError
-from core.io.photos import read_photo, upright_shape
+from core.io.photos import page_count, read_values, upright_shape
 from core.limits import MAX_PIXELS
 from core.runtime import HasDigest, digest, remembered
 
@@ -23,12 +24,14 @@ def _as_source(pixels: Any) -> Source:
     return pixels if callable(pixels) else _checked(np.array(pixels, order="C"))
 
 
-def _checked(pixels: np.ndarray) -> np.ndarray:
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.size == 0:
-        raise DataError(f"A photo is (H, W, 3) uint8 RGB, not {pixels.shape} {pixels.dtype}.")
-    if pixels.size > 3 * MAX_PIXELS:
-        raise DataError(f"A photo of shape {pixels.shape} is past the {MAX_PIXELS:,} pixel limit.")
-    return read_only(np.ascontiguousarray(pixels))
+def _checked(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind not in "iuf" or values.ndim not in (2, 3) or values.size == 0:
+        raise DataError(
+            f"A photo is (H, W, 3) RGB or (H, W) grey, not {values.shape} {values.dtype}."
+        )
+    if values.shape[0] * values.shape[1] > MAX_PIXELS:
+        raise DataError(f"A photo of shape {values.shape} is past the {MAX_PIXELS:,} pixel limit.")
+    return read_only(np.atleast_3d(values))
 
 
 def _as_attachments(attachments: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,7 +43,7 @@ def _as_attachments(attachments: Mapping[str, Any]) -> dict[str, Any]:
 
 @attrs.frozen(eq=False)
 class Photo(HasDigest):
-    """Pixels, as an (H, W, 3) uint8 RGB array, an image file, or a function that returns them.
+    """An (H, W, 3) RGB or (H, W) grey array, an image file, or a function that gives an array.
 
     Files and functions are read on demand. Give a `functools.partial` of a module's function,
     whose arguments then serve as the cache key. `attachments` are named files or arrays that
@@ -50,26 +53,50 @@ class Photo(HasDigest):
     source: Source = attrs.field(alias="pixels", converter=_as_source, repr=False)
     id: str = "photo"
     attachments: dict[str, Any] = attrs.field(factory=dict, converter=_as_attachments, repr=False)
+    page: int | None = attrs.field(default=None, kw_only=True)  # of a TIFF stack, from 0
+    levels: Levels = attrs.field(default=Levels(), kw_only=True)  # a check or a model sets them
+
+    @property
+    def values(self) -> np.ndarray:
+        """(H, W, 3) the bands that `levels` picks, at their stored depth, upright and read-only."""
+        if (
+            isinstance(self.source, np.ndarray)
+            and not self.levels.bands
+            and self.source.shape[2] == 3
+        ):
+            return self.source
+        return _values(self)
 
     @property
     def pixels(self) -> np.ndarray:
-        """(H, W, 3) uint8 RGB, upright and read-only."""
-        return read_only(self.source) if isinstance(self.source, np.ndarray) else _load(self)
+        """(H, W, 3) uint8 RGB, upright and read-only. Raises `DataError` if it cannot be read."""
+        return values if (values := self.values).dtype == np.uint8 else _pixels(self)
 
     @property
     def name(self) -> str:
         """What a message calls this photo: its file, or else its id."""
-        return str(self.source) if isinstance(self.source, Path) else self.id
+        page = "" if self.page is None else f", page {self.page + 1}"
+        return f"{self.source}{page}" if isinstance(self.source, Path) else self.id
 
     @cached_property
     def shape(self) -> tuple[int, int]:
         if isinstance(self.source, Path):
-            return upright_shape(self.source)
-        return self.pixels.shape[:2]
+            return upright_shape(self.source, self.page or 0)
+        return self.values.shape[:2]
 
     @cached_property
     def digest(self) -> str:
-        return digest(content_key(self.source), self.id, self.attachments)
+        return digest(content_key(self.source), self.id, self.attachments, self.page, self.levels)
+
+    def with_levels(self, levels: Levels) -> "Photo":
+        return self if levels == self.levels else attrs.evolve(self, levels=levels)
+
+    def pages(self) -> list["Photo"]:
+        """This photo, or for a TIFF stack a photo for each page, with ids such as `stack_007`."""
+        count = page_count(self.source) if isinstance(self.source, Path) else 1
+        if count == 1 or self.page is not None:
+            return [self]
+        return [attrs.evolve(self, id=f"{self.id}_{page:03}", page=page) for page in range(count)]
 
 
 def as_photo(image: Any, scores: Any = None) -> Photo:
@@ -80,12 +107,37 @@ def as_photo(image: Any, scores: Any = None) -> Photo:
     return attrs.evolve(photo, attachments=photo.attachments | {"scores": scores})
 
 
+def read_photo(source: Path | str | bytes) -> np.ndarray:
+    """Return a photo as upright (H, W, 3) uint8 RGB. Raises `DataError` if it is unreadable.
+
+    A deep photo gets the usual range of its type, not a data set's or a model's.
+    """
+    values = read_values(Path(source) if isinstance(source, str) else source)
+    return Levels().apply(Levels().pick(values))
+
+
 def content_key(source: Any) -> Any:
     """What to digest for a source. A function is called, unless it is a `partial`."""
     return source() if callable(source) and not isinstance(source, partial) else source
 
 
 @remembered
-def _load(photo: Photo) -> np.ndarray:
-    source: Any = photo.source
-    return _checked(read_photo(source) if isinstance(source, Path) else np.asarray(source()))
+def _values(photo: Photo) -> np.ndarray:
+    source = photo.source
+    if isinstance(source, Path):
+        if photo.page is None and (count := page_count(source)) > 1:
+            raise DataError(f"{source}: it is a stack of {count} photos. `Photo.pages` lists them.")
+        values = read_values(source, photo.page or 0)
+    else:
+        values = _checked(np.asarray(source())) if callable(source) else source
+        if values.shape[2] == 4 and values.dtype == np.uint8 and not photo.levels.bands:
+            values = values[..., :3]  # RGBA
+    try:
+        return read_only(np.ascontiguousarray(photo.levels.pick(values)))
+    except DataError as error:
+        raise DataError(f"{photo.name}: {error}") from None
+
+
+@remembered
+def _pixels(photo: Photo) -> np.ndarray:
+    return read_only(photo.levels.apply(photo.values))

@@ -35,6 +35,11 @@ class Class:
     id: int
     name: str
     colour: Colour = attrs.Factory(lambda self: default_colour(self.id), takes_self=True)
+    # The data set's own classes that were renamed or merged into this one, if any were.
+    members: tuple["Class", ...] = attrs.field(default=(), kw_only=True, eq=False, repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, "name": self.name, "colour": self.colour}
 
 
 def class_faults(classes: Sequence[Class]) -> list[str]:

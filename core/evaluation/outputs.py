@@ -104,7 +104,7 @@ def _write(results: Iterable[_Results], classes: Sequence[Class], out: Path, tab
                 write_bytes(out / name, data)
             yield from result.rows
 
-    write_json(out / "classes.json", [attrs.asdict(kind) for kind in classes])
+    write_json(out / "classes.json", [kind.as_json() for kind in classes])
     if table:
         write_csv(out / "regions.csv", REGION_COLUMNS, rows())
     else:

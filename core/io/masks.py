@@ -10,7 +10,7 @@ from PIL import Image
 
 from core.data import Runs
 from core.errors import DataError
-from core.io.photos import open_image, orientation
+from core.io.photos import open_image, orientation, turn_upright
 from core.runtime import cached
 
 
@@ -39,13 +39,6 @@ def pack_colour(rgb: np.ndarray | Sequence[int]) -> np.ndarray:
 
 def unpack_colour(packed: int) -> tuple[int, int, int]:
     return int(packed) >> 16, int(packed) >> 8 & 255, int(packed) & 255
-
-
-def turn_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
-    """Apply an EXIF orientation to a 2-D array."""
-    turned = stored.T if orientation >= 5 else stored
-    turned = turned[::-1] if orientation in (3, 4, 7, 8) else turned
-    return turned[:, ::-1] if orientation in (2, 3, 6, 7) else turned
 
 
 @cached

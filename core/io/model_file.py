@@ -34,7 +34,7 @@ def save_model(
     classifier = components[registry.STAGES.index("classifier")]
     content = {
         "regionwise": metadata.version("regionwise"),
-        "classes": [attrs.asdict(kind) for kind in classes],
+        "classes": [kind.as_json() for kind in classes],
         "trained_classes": np.flatnonzero(classifier.trained).tolist(),
         **attrs.asdict(provenance),
         "components": {part.group: flatten_component(part, arrays) for part in components},

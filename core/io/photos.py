@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from core.errors import DataError
+from core.io import tiff
 from core.io.output_folder import MANIFEST
 from core.limits import MAX_PIXELS
 
@@ -18,28 +20,33 @@ IMAGE_SUFFIXES = frozenset({
     ".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff",
     ".webp",
 })  # fmt: skip
+_RESULTS = ("predictions", "overlays", "coco.json")  # of a run, which are never photos or truth
 
 # Pillow warns from 89 megapixels; MAX_PIXELS is the limit here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """List the files under a folder, sorted, except hidden ones and earlier runs' pictures."""
+    """List the files under a folder, sorted, except hidden ones and the results of earlier runs."""
     files = []
     for parent, folders, names in os.walk(folder, followlinks=True):
-        skipped = ["__MACOSX", *(["predictions", "overlays"] if MANIFEST in names else [])]
+        skipped = {"__MACOSX", *(_RESULTS if MANIFEST in names else ())}
         folders[:] = [
             name
             for name in folders
             if name[0] != "." and name not in skipped and not _is_loop(Path(parent, name))
         ]
-        files += [Path(parent, name) for name in names if name[0] != "."]
+        files += [Path(parent, name) for name in names if name[0] != "." and name not in skipped]
     return sorted(files)
 
 
 def _is_loop(folder: Path) -> bool:
-    above = (parent.resolve() for parent in folder.absolute().parents)
-    return folder.is_symlink() and any(up.is_relative_to(folder.resolve()) for up in above)
+    if not folder.is_symlink():
+        return False
+    target = os.path.realpath(folder)  # Path.resolve raises for a link that leads to itself
+    return any(
+        Path(os.path.realpath(up)).is_relative_to(target) for up in folder.absolute().parents
+    )
 
 
 @contextmanager
@@ -70,22 +77,54 @@ def orientation(image: Image.Image) -> int:
     return value if value in range(1, 9) else 1
 
 
-def upright_shape(source: Path | bytes) -> tuple[int, int]:
+def turn_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    """Apply an EXIF orientation to an (H, W) or (H, W, C) array."""
+    turned = stored.swapaxes(0, 1) if orientation >= 5 else stored
+    turned = turned[::-1] if orientation in (3, 4, 7, 8) else turned
+    return turned[:, ::-1] if orientation in (2, 3, 6, 7) else turned
+
+
+def page_count(path: Path) -> int:
+    """Return how many pictures a file holds: 1, unless it is a TIFF stack.
+
+    Raises `DataError` for a damaged TIFF.
+    """
+    return len(tiff.pages(path)) if tiff.is_tiff(path) else 1
+
+
+def upright_shape(source: Path | bytes, page: int = 0) -> tuple[int, int]:
     """Return height and width as a viewer shows the photo. Raises `DataError` if unreadable."""
+    if tiff.is_tiff(source):
+        found = tiff.pages(source)[page]
+        return found.shape[::-1] if found.orientation >= 5 else found.shape
     with open_image(source) as image:
-        swapped = orientation(image) >= 5 and image.format != "TIFF"  # Pillow turns TIFFs itself
-        return (image.width, image.height) if swapped else (image.height, image.width)
+        return image.size if orientation(image) >= 5 else image.size[::-1]
 
 
-def read_photo(source: Path | bytes) -> np.ndarray:
-    """Return a photo as upright (H, W, 3) uint8 RGB. Raises `DataError` if it is unreadable."""
+def read_values(source: Path | bytes, page: int = 0) -> np.ndarray:
+    """Return a photo's upright (H, W, bands) values at their full depth, without transparency."""
+    found = tiff.pages(source)[page] if tiff.is_tiff(source) else None
+    if found and found.is_numeric and isinstance(source, Path):
+        return turn_upright(tiff.read_bands(source, found), found.orientation)
     with open_image(source) as image:
+        image.seek(found.frame if found else image.tell())
+        if (deep := deep_colour(image, source)) is not None:
+            return turn_upright(deep[..., 2::-1], orientation(image))
         if orientation(image) > 1:
             ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith(("I", "F")):  # Pillow's convert would clip these to white
-            grey = np.nan_to_num(np.asarray(image, np.float32))
-            white = 65535 if image.mode != "F" else 1 if grey.max() <= 1 else max(255, grey.max())
-            return np.dstack([np.rint(grey * (255 / white)).clip(0, 255).astype(np.uint8)] * 3)
-        if image.mode == "P":
-            return np.asarray(image.convert("RGBA").convert("RGB"))
-        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        if image.mode.startswith(("I", "F")):
+            return np.asarray(image)[..., None]
+        shown = image.convert("RGBA") if image.mode == "P" else image
+        return np.asarray(shown if shown.mode == "RGB" else shown.convert("RGB"))
+
+
+def deep_colour(image: Any, source: Path | bytes) -> np.ndarray | None:
+    """A 16-bit colour PNG as BGR or BGRA. Pillow would keep only each value's high byte."""
+    tiles = image.tile if image.format == "PNG" and len(image.getbands()) > 1 else []
+    if not any(";16" in str(tile[3]) for tile in tiles):
+        return None
+    import cv2
+
+    image.load()  # raises for a damaged file, where OpenCV would only return None
+    data = source.read_bytes() if isinstance(source, Path) else source
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)

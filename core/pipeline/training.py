@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import attrs
+import numpy as np
 
 from core.components.guarded import Guarded
 from core.components.stored import Stored
@@ -46,7 +47,8 @@ def prepare(recipe: Recipe, split: Split) -> Model:
     with stage("features"):
         photos = [sample.photo for sample in split.context]
         regions = Lazy(model.segmenter.segment, photos)
-        features = model.features.fitted(photos, split.classes, regions)
+        truths = Lazy(_truth, split.context)
+        features = model.features.fitted(photos, split.classes, regions, truths)
         samples += mirror_images(split.training) if recipe.mirror else []
         _each(partial(_extract, model.segmenter, features), samples, "features")
     return attrs.evolve(model, features=features)
@@ -56,6 +58,10 @@ def prepare(recipe: Recipe, split: Split) -> Model:
 def _each(function: Callable[[Sample], Any], samples: list[Sample], label: str) -> list[Any]:
     """One pass over the samples on all cores. A pass that was made before is skipped."""
     return list(distributed_map(function, samples, label))
+
+
+def _truth(sample: Sample) -> np.ndarray:
+    return sample.truth
 
 
 def _segment(segmenter: Guarded, sample: Sample) -> int:

@@ -51,7 +51,11 @@ def _trial(group: str, regions: int = 4, classes: tuple[int, ...] = fixtures.ALL
         "dataset": _Trial([], [], _checked_samples),
         "segmenter": _Trial([], [photo], Guarded.segment),
         "relations": _Trial([], [cut], Guarded.relate),
-        "features": _Trial([[*photos], fixtures.CLASSES, [*cuts]], [photo, cut], Guarded.extract),
+        "features": _Trial(
+            [[*photos], fixtures.CLASSES, [*cuts], [cut.label_map for cut in cuts]],
+            [photo, cut],
+            Guarded.extract,
+        ),
         "classifier": _Trial([rows, labels], [test.features], Guarded.scores),
         "refiner": _Trial(sets, [scene], _refined),
         "painter": _Trial([*sets, fixtures.Visual()], [scene, Labelling(scene.visual)], _painted),

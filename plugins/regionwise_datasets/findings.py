@@ -41,6 +41,10 @@ class Findings:
         remedy = _ERRORS.get(kind) or _NOTICES[kind]
         self.problems.append(core.DataProblem(severity, kind, str(file), message, remedy))
 
+    def error(self, kind: str, file: object, message: str, remedy: str) -> None:
+        """Report an error that only one format has, and so is not in the table above."""
+        self.problems.append(core.DataProblem("error", kind, str(file), message, remedy))
+
     def read_each(
         self, read: Callable[[Path], T], files: Sequence[Path]
     ) -> Iterator[tuple[Path, T]]:

@@ -27,6 +27,7 @@ class Entry:
     labels: Callable[[], core.Runs]
     shape: tuple[int, int] | None  # of the labels; None if they are known to be upright
     part: Part | None = None
+    page: int | None = None  # of a TIFF stack
 
 
 @attrs.frozen
@@ -41,6 +42,7 @@ class Reader:
     rename: dict[str, str] = attrs.field(factory=dict)  # classes that end with one name merge
     ignore: tuple[str, ...] = ()  # classes that become void
     frame: Literal["auto", "upright", "stored"] = "auto"  # of labels on EXIF-rotated photos
+    bands: tuple[int, ...] = ()  # shown as red, green and blue, counting from 1
 
     usual_frame: ClassVar[str | None] = None  # the format's convention, if it has one
 
@@ -76,7 +78,7 @@ class Reader:
         turns = self._turns(entries, findings)
         for entry, name, part, turn in zip(entries, short_ids(paths), parts, turns):
             truth = partial(_truth, entry.labels, keys, table, turn)
-            photo = core.Photo(entry.photo, name)
+            photo = core.Photo(entry.photo, name, page=entry.page, levels=core.Levels(self.bands))
             group, stratum = self.grouping(entry.path.stem)
             samples.append(core.Sample(photo, truth, part or entry.part, group, stratum))
         if counts := Counter(sample.part for sample in samples if sample.part):
@@ -103,6 +105,10 @@ class Reader:
             name = self.rename.get(class_.name, class_.name)
             if name.casefold() not in VOID_NAMES and not {name, class_.name} & set(self.ignore):
                 names[key] = classes.setdefault(name, attrs.evolve(class_, name=name)).name
+        for name in set(self.rename.values()) & set(classes):
+            members = {by_key[key] for key in names if names[key] == name}
+            by_id = sorted(members, key=lambda class_: class_.id)
+            classes[name] = attrs.evolve(classes[name], members=tuple(by_id))
         ordered = sorted(classes.values(), key=lambda class_: class_.id)
         position = {class_.name: index for index, class_ in enumerate(ordered)}
         return ordered, {key: position[name] for key, name in names.items()}

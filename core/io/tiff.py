@@ -1,0 +1,94 @@
+"""TIFF files, through tifffile: any depth, any number of bands, and stacks of pages."""
+
+from pathlib import Path
+from typing import Any, TypeGuard
+
+import attrs
+import numpy as np
+
+from core.errors import DataError
+from core.io.text import reading
+from core.limits import MAX_PIXELS
+from core.runtime import remembered
+
+_MOST_VALUES = 8 * MAX_PIXELS  # over all bands of a page
+
+
+@attrs.frozen
+class Page:
+    """One picture in a TIFF file."""
+
+    shape: tuple[int, int]  # as stored
+    orientation: int
+    is_numeric: bool  # False for a palette, CMYK and the like, whose values are not brightness
+    series: int
+    keys: tuple[int, ...]  # in its series: one, or in a microscope's file one for each channel
+    frame: int  # the first one's number in the file
+
+
+def is_tiff(source: object) -> TypeGuard[Path]:
+    """By its first bytes, since extensions lie. Whoever opens an unreadable file reports it."""
+    if not isinstance(source, Path):
+        return False
+    try:
+        with source.open("rb") as file:
+            return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+    except OSError:
+        return False
+
+
+@remembered
+def pages(path: Path) -> list[Page]:
+    """A file's pictures, without its thumbnails and the reduced levels of a pyramid."""
+    import tifffile
+
+    found = []
+    with reading(path, "as a TIFF"), tifffile.TiffFile(path) as file:
+        every_series: list[Any] = file.series
+        for number, series in enumerate(every_series):
+            first = series.keyframe
+            if first.is_reduced or first.is_mask:
+                continue
+            shape = first.imagelength, first.imagewidth
+            if shape[0] * shape[1] > MAX_PIXELS or first.size > _MOST_VALUES:
+                raise DataError(f"{path}: larger than the limit of {MAX_PIXELS:,} pixels.")
+            turn = int(first.tags.valueof("Orientation", 1))
+            is_numeric = first.photometric in (1, 2) and first.bitspersample > 1  # grey, or RGB
+            for keys in _pictures(series):
+                frame = series[keys[0]].index
+                found.append(Page(shape, turn, is_numeric, number, tuple(keys), frame))
+        if not found:
+            raise ValueError("it holds no picture")
+    return found
+
+
+def _pictures(series: Any) -> list[list[int]]:
+    """The pages of each picture. Channels are bands; depth, time and the rest are pictures."""
+    between = [axis for axis in series.axes if axis not in "YXS"]
+    sizes = [size for axis, size in zip(series.axes, series.shape) if axis in between]
+    if np.prod(sizes) != len(series):  # the other axes lie inside a page
+        return [[key] for key in range(len(series))]
+    keys = np.arange(len(series)).reshape(sizes)
+    keys = np.moveaxis(keys, between.index("C"), -1) if "C" in between else keys[..., None]
+    return keys.reshape(-1, keys.shape[-1]).tolist()
+
+
+def read_bands(path: Path, page: Page, *, alpha: bool = False) -> np.ndarray:
+    """A numeric page as stored, (H, W, bands). GDAL's no-data value becomes NaN in a deep one."""
+    import tifffile
+
+    with reading(path, "as a TIFF"), tifffile.TiffFile(path) as file:
+        series: Any = file.series[page.series]
+        first, planes = series.keyframe, []
+        for key in page.keys:
+            plane = series[key].asarray(maxworkers=1)
+            is_planar = first.samplesperpixel > 1 and first.planarconfig == 2
+            planes.append(np.moveaxis(plane, 0, -1) if is_planar else plane)
+        values = np.dstack(planes)
+        if values.shape[:2] != page.shape or values.dtype.kind not in "iuf":
+            raise ValueError(f"a page holds {values.dtype} of shape {values.shape}")
+        if not alpha and tuple(first.extrasamples) in ((1,), (2,)):
+            values = values[..., :-1]
+        if not alpha and "GDAL_NODATA" in first.tags and values.itemsize > 1:
+            values = np.where(values == first.nodata, np.float32("nan"), values)
+    return values
