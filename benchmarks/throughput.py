@@ -14,8 +14,9 @@ import core
 from benchmarks.accuracy import SETS
 from benchmarks.common import dataset, show
 from benchmarks.probe import Probe
-from core.evaluation.outputs import Predictor
+from core.evaluation.predictor import Predictor
 from core.io.attachments import find_photos
+from core.io.output_folder import publishing
 
 _PHOTOS = 12
 
@@ -25,6 +26,11 @@ def _rate(label: Callable[[list[core.Photo]], object], photos: list[core.Photo])
     start = time.perf_counter()
     label(photos[2:])
     return len(photos[2:]) / (time.perf_counter() - start)
+
+
+def _predict(model: core.Model, photos: list[core.Photo]) -> None:
+    with tempfile.TemporaryDirectory() as out, publishing(Path(out), "predict", []) as folder:
+        Predictor(model, folder, ("mask",), print).run(photos)
 
 
 def _peer_rate(probe: Probe, crf: bool, photos: list[core.Photo], out: Path) -> float:
@@ -54,8 +60,7 @@ def throughput(data: Path) -> None:
             photos, out = find_photos(Path(folder)), Path(folder)
             for preset, crf in (("fast", False), ("accurate", True)):
                 model = core.Pipeline(preset=preset).fit(checked).model
-                predictor = Predictor(model, overlays=False, table=False, coco=False)
-                ours = _rate(partial(predictor.run, out=out, on_failure=print), photos)
+                ours = _rate(partial(_predict, model), photos)
                 (out / "peer").mkdir(exist_ok=True)
                 theirs = _peer_rate(probe, crf, photos, out / "peer")
                 rows.append(

@@ -6,6 +6,12 @@ import sys
 from importlib import metadata
 
 
+def _interrupt(*_: object) -> None:
+    """Stop the run. Schedulers may repeat SIGTERM, which must not cut the cleaning up short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     if not metadata.entry_points(group="console_scripts", name="regionwise"):
         sys.exit(
@@ -16,7 +22,7 @@ def main() -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
     for stop in (signal.SIGINT, signal.SIGTERM):  # also in the background, and from a scheduler
-        signal.signal(stop, signal.default_int_handler)
+        signal.signal(stop, _interrupt)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
 

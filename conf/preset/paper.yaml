@@ -5,6 +5,7 @@ classifier: svm
 relations: fuzzy
 refiner: ga
 painter: flat
+majority: 0.66  # a region's true class must cover more than this share of it (section VI-A)
 measure: region_accuracy
 
 # What `study` compares, and the refiner that it uses as the control without context.

@@ -25,8 +25,11 @@ def _exit_now(status: int) -> None:
     """An orderly exit would wait for threads that are deep in a solver."""
     import multiprocessing
 
+    from core.runtime.files import delete_temporaries
+
     for launched in multiprocessing.active_children():
         launched.kill()
+    delete_temporaries()
     os._exit(status)
 
 

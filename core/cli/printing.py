@@ -34,10 +34,11 @@ def check_summary(checked: Checked) -> str:
         for kind, (images, pixels) in zip(checked.samples.classes, counts)
     ]
     table = Table("classes", "Classes", ["id", "class", "colour", "images", "pixels"], rows)
-    problems = sorted(checked.problems, key=lambda problem: problem.severity)
-    lines = [f"{problem.severity}: {problem}" for problem in problems]
+    lines = [f"{problem.severity}: {problem}" for problem in checked.by_cause]
     errors = len(checked.errors)
-    return "\n".join([table.text(), "", *lines, f"{errors} errors, {len(lines) - errors} notices"])
+    return "\n".join(
+        [table.text(), "", *lines, f"{errors} errors, {len(checked.problems) - errors} notices"]
+    )
 
 
 def mask_summary(result: MaskEvaluation) -> str:

@@ -1,7 +1,6 @@
 """A Hydra sweep whose jobs may fail one by one, and which ends in one table."""
 
 import sys
-import tempfile
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -26,6 +25,7 @@ from core.evaluation.comparison import Comparison, Result, attempt
 from core.evaluation.evaluate import Evaluation
 from core.io.output_folder import default_folder, publishing
 from core.pipeline.recipe import NAME, name_of
+from core.runtime import temporary
 from core.runtime.context import DEFAULT_CACHE, all_cores, session
 
 
@@ -37,9 +37,10 @@ def sweep(command: Command) -> int:
         values = values_of(config)
         shared = build(Task, {key: values[key] for key in parameters(Task) if key in values}, "-m")
         out = shared.out or default_folder("sweep")
-        staging = stack.enter_context(publishing(out, "sweep", ["summary.csv", "report.html"]))
+        folder = stack.enter_context(publishing(out, "sweep", ["summary.csv", "report.html"]))
+        staging = folder.staging
         # Without a cache, the jobs still share their stages for as long as the sweep lasts.
-        cache = shared.cache or stack.enter_context(tempfile.TemporaryDirectory(dir=staging))
+        cache = shared.cache or stack.enter_context(temporary(staging / "cache"))
         cache = cache if cache == DEFAULT_CACHE else str(Path(cache).expanduser().absolute())
         extra = [f"hydra.sweep.dir={quoted(str(staging))}", f"++cache={quoted(cache)}"]
         overrides = command.overrides + extra

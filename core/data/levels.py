@@ -8,7 +8,7 @@ import numpy as np
 from core.errors import DataError
 
 _CUT = 0.1  # percent of the values that are clipped at each end
-_SAMPLE = 4096  # pixels that stand for a photo
+_SAMPLE = 1024  # pixels that stand for a photo
 _NARROWEST, _MOST_CLIPPED = 16, 0.5  # of 255 steps, and of the values, before a photo is far off
 
 
@@ -67,7 +67,7 @@ class Levels:
     def misfit(self, sample: np.ndarray) -> str | None:
         """Why the photo with this `sample_of` loses most of its detail, if it does."""
         if sample.dtype == np.uint8:
-            return f"has 8 bits, unlike the training photos ({self})." if self.low else None
+            return "has 8 bits, but the model learned from deeper photos." if self.low else None
         sample = sample[np.isfinite(sample).all(axis=1)]
         if not len(sample):
             return "has no values but NaN."

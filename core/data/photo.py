@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from core.data.levels import Levels
+from core.data.levels import Levels, sample_of
 from core.data.runs import read_only
 from core.errors import DataError
 from core.io.photos import page_count, read_values, upright_shape
@@ -88,7 +88,14 @@ class Photo(HasDigest):
     def digest(self) -> str:
         return digest(content_key(self.source), self.id, self.attachments, self.page, self.levels)
 
+    @property
+    def misfit(self) -> str | None:
+        """Why `levels` do not suit this photo, as the rest of a sentence about it; or None."""
+        return self.levels.misfit(sample_of(self.values))
+
     def with_levels(self, levels: Levels) -> "Photo":
+        """This photo with these levels. It keeps any bands that it has of its own."""
+        levels = attrs.evolve(levels, bands=self.levels.bands or levels.bands)
         return self if levels == self.levels else attrs.evolve(self, levels=levels)
 
     def pages(self) -> list["Photo"]:

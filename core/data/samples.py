@@ -4,6 +4,7 @@ import colorsys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, Literal
 
 import attrs
@@ -50,6 +51,9 @@ def class_faults(classes: Sequence[Class]) -> list[str]:
     faults += [
         f"{uses} classes have the name '{name}'." for name, uses in names.items() if uses > 1
     ]
+    for kind in classes:
+        if len(kind.colour) != 3 or not 0 <= min(kind.colour) <= max(kind.colour) < 256:
+            faults.append(f"The colour of '{kind.name}' is not three numbers from 0 to 255.")
     outside = [number for number in ids if not 0 <= number < 65536]
     return faults + [f"The class id {number} is outside 0 to 65535." for number in outside]
 
@@ -71,9 +75,15 @@ class DataProblem:
     file: str
     message: str
     remedy: str
+    others: tuple[str, ...] = attrs.field(default=(), kw_only=True)  # files with the same cause
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [self.file and f"{self.file}:", self.message, self.remedy]))
+        names = ", ".join(PurePath(file).name for file in self.others[:3] if file)
+        examples = f", such as {names}" if names else ""
+        same = f"There are {len(self.others)} more like this{examples}." if self.others else ""
+        return " ".join(
+            filter(None, [self.file and f"{self.file}:", self.message, self.remedy, same])
+        )
 
 
 @attrs.frozen(eq=False)

@@ -37,9 +37,17 @@ class Evaluation:
     @classmethod
     def of(cls, model: Model, recipe: Recipe, samples: Samples, split: Split) -> "Evaluation":
         groups = [sample.group or sample.photo.id for sample in split.test]
+        names = [kind.name for kind in split.classes]
         with stage("test"):
-            tally = tally_of(model, split.test, groups, [kind.name for kind in split.classes])
-        return cls(samples.name, samples.notes, model.notes, recipe, split, model, tally)
+            tally = tally_of(model, split.test, groups, names, recipe.majority)
+        remarks, tested = model.notes, tally.masks[0].confusion.sum(axis=1)
+        learned = zip(names, model.classifier.trained, tested)
+        if lost := [name for name, trained, occurs in learned if occurs and not trained]:
+            remarks.append(
+                f"These classes have no training region, so were not learned: {', '.join(lost)}. "
+                "Label more of them, or use smaller regions."
+            )
+        return cls(samples.name, samples.notes, remarks, recipe, split, model, tally)
 
     @property
     def notes(self) -> list[str]:
@@ -64,11 +72,13 @@ class Evaluation:
 
     def region_truth(self, sample: Sample) -> np.ndarray:
         """(N,) the true class of each of a sample's regions, and -1 where it is unknown."""
-        return region_truth(self.model.segmenter.segment(sample.photo), sample).labels
+        regions = self.model.segmenter.segment(self.model.as_trained(sample.photo))
+        return region_truth(regions, sample, self.recipe.majority).labels
 
     def statistics(self, samples: list[Sample]) -> ContextStatistics:
         """How the classes lie towards each other in the truth of these samples."""
-        return _statistics(self.model.segmenter, self.model.relations, samples, len(self.classes))
+        components = self.model.segmenter, self.model.relations
+        return _statistics(*components, samples, len(self.classes), self.recipe.majority)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -108,17 +118,20 @@ def evaluate(
     `evaluate_model` scores a fitted pipeline as it is. Raises `DataError` if `check` finds errors.
     """
     with pipeline.session():
-        samples, recipe = check(dataset).require_usable(), pipeline.recipe
+        checked = check(dataset)
+        samples, recipe = checked.require_usable(), pipeline.recipe.suited_to(checked)
         divided = make_split(samples, split, recipe.seed, train_images)
         return Evaluation.of(train(recipe, divided), recipe, samples, divided)
 
 
 @cached
-def _statistics(segmenter: Any, relations: Any, samples: list[Sample], count: int) -> Any:
+def _statistics(
+    segmenter: Any, relations: Any, samples: list[Sample], count: int, majority: float
+) -> Any:
     def scene(sample: Sample) -> LabelledScene:
         regions = segmenter.segment(sample.photo)
         unread = np.empty(0)  # the statistics need neither features nor scores
-        truth = region_truth(regions, sample).labels
+        truth = region_truth(regions, sample, majority).labels
         return LabelledScene(regions, unread, unread, relations.relate(regions), truth, count)
 
     return ContextStatistics.learn(map(scene, samples))

@@ -17,6 +17,8 @@ from core.io.attachments import attach
 from core.io.labels import fitted_to, read_labels
 from core.io.text import read_json, reading
 from core.pipeline.checks import check
+from core.pipeline.inspection import look_at
+from core.pipeline.model import Model
 from core.pipeline.pipeline import Pipeline
 from core.pipeline.splits import Protocol, Split, make_split
 from core.runtime import in_session, parallel_map, stage
@@ -32,7 +34,7 @@ def evaluate_model(
     Raises `DataError` if `check` finds errors, or if the two have no class in common.
     """
     with pipeline.session():
-        checked = check(dataset)
+        checked = check(dataset, bands=pipeline.model.levels.bands)
         test, notes = _test_part(checked.require_usable(), split, seed)
         test = _in_classes(test, pipeline.classes, notes)
         known = pipeline.provenance.training_photos
@@ -46,10 +48,20 @@ def evaluate_model(
             )
         elif known is None:
             notes.append("This model does not record its training photos, so some may be tested.")
-        recipe = attrs.evolve(pipeline.recipe, measure="miou")
+        notes += _misfits(pipeline.model, test)
+        recipe = attrs.evolve(pipeline.recipe, measure="miou", majority=0)
         divided = Split(test.classes, [], [], list(test))
         evaluation = Evaluation.of(pipeline.model.wrapped(Stored), recipe, test, divided)
         return attrs.evolve(evaluation, remarks=evaluation.remarks + notes)
+
+
+def _misfits(model: Model, test: Samples) -> list[str]:
+    found = []
+    for sample in test:
+        values = look_at(sample.photo).deep_values
+        if misfit := model.levels.misfit(np.zeros((1, 3), np.uint8) if values is None else values):
+            found.append(f"{sample.photo.name} {misfit}")
+    return [f"{len(found)} test photos do not suit the model. {found[0]}"] if found else []
 
 
 @attrs.frozen(eq=False)

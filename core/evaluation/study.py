@@ -11,7 +11,7 @@ from core.components import registry
 from core.components.guarded import Guarded
 from core.components.interfaces import Dataset, Requirements
 from core.components.stored import Stored
-from core.data import Regions, Relations, Samples
+from core.data import Regions, Relations
 from core.errors import ConfigError, PluginError, RegionwiseError
 from core.evaluation.comparison import AXES, Comparison, Profile, Result, attempt
 from core.evaluation.evaluate import Evaluation
@@ -61,12 +61,13 @@ def study(
     order = sorted(range(len(combinations)), key=lambda index: index % len(axes[2]))
 
     with in_session():
-        samples = check(dataset).require_usable()
+        checked = check(dataset)
+        samples = checked.require_usable()
         results: list[Result] = []
         for repeat in range(seed, seed + repeats):
             divided = make_split(samples, split, repeat, train_images)
             runs = [
-                _Run(preset, choices, repeat, samples, divided, controls, name)
+                _Run(preset, choices, repeat, checked, divided, controls, name)
                 for choices, name in zip(combinations, names)
             ]
             for run in runs[:: len(runs) // len(axes[0])]:
@@ -110,7 +111,7 @@ class _Run:
     preset: Preset
     choices: dict[str, Any]
     seed: int
-    samples: Samples
+    checked: Checked
     split: Split
     controls: bool
     names: dict[str, str]
@@ -119,13 +120,17 @@ class _Run:
         """Do the work on each photo on all cores, before the runs are given one core each."""
         with suppress(RegionwiseError):  # each run that it concerns reports it
             choices = self.choices | {"refiner": {NAME: _CONTROL}}
-            prepare(Recipe.choose(self.preset, self.seed, **choices), self.split)
+            prepare(
+                Recipe.choose(self.preset, self.seed, **choices).suited_to(self.checked), self.split
+            )
 
     def run(self) -> Result:
-        return attempt({"dataset": self.samples.name} | self.names, self.seed, self._with_controls)
+        return attempt(
+            {"dataset": self.checked.samples.name} | self.names, self.seed, self._with_controls
+        )
 
     def _with_controls(self) -> tuple[Evaluation, dict[str, Evaluation]]:
-        recipe = Recipe.choose(self.preset, self.seed, **self.choices)
+        recipe = Recipe.choose(self.preset, self.seed, **self.choices).suited_to(self.checked)
         evaluation = self._evaluate(recipe)
         if not self.controls:
             return evaluation, {}
@@ -140,7 +145,7 @@ class _Run:
 
     def _evaluate(self, recipe: Recipe, half_context: bool = False) -> Evaluation:
         model = train(recipe, self.split, half_context=half_context)
-        return Evaluation.of(model, recipe, self.samples, self.split)
+        return Evaluation.of(model, recipe, self.checked.samples, self.split)
 
 
 def _profile(evaluation: Evaluation) -> Profile:

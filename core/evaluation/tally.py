@@ -80,25 +80,25 @@ class Tally:
         return {"proven": proven, "images": len(self.gaps), "largest_gap": largest}
 
 
-def tested(model: Model, sample: Sample) -> tuple[RegionTruth, Outcome]:
-    """The true classes of a test photo's regions, and what the model made of the photo."""
-    return region_truth(model.segmenter.segment(sample.photo), sample), outcome(model, sample.photo)
-
-
-def _scored(model: Model, count: int, sample: Sample) -> tuple[RegionTruth, Outcome, list[Any]]:
-    truth, result = tested(model, sample)
+def _scored(
+    model: Model, count: int, majority: float, sample: Sample
+) -> tuple[RegionTruth, Outcome, list[MaskScores]]:
+    regions = model.segmenter.segment(model.as_trained(sample.photo))
+    truth, result = region_truth(regions, sample, majority), outcome(model, sample.photo)
     masks = result.visual_mask, result.mask
     return truth, result, [MaskScores.of(sample.truth_runs, mask, count) for mask in masks]
 
 
 @cached
-def tally_of(model: Model, samples: list[Sample], groups: list[str], classes: list[str]) -> Tally:
+def tally_of(
+    model: Model, samples: list[Sample], groups: list[str], classes: list[str], majority: float
+) -> Tally:
     """`classes` begins with the model's, and goes on with any that only the truth has."""
     regions = np.zeros((2, len(classes), len(classes) + 1), np.int64)
     masks = [MaskScores.empty(len(classes))] * 2
     overlaps, counts, gaps, reachable, seconds = [], [], [], [], []
     drivers: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
-    score = partial(_scored, model, len(classes))
+    score = partial(_scored, model, len(classes), majority)
     for truth, result, scores in distributed_map(score, samples, "labelling"):
         known = truth.labels >= 0
         for side, labels in enumerate((result.visual, result.refined)):

@@ -1,5 +1,6 @@
 """Finding photos, and the file that belongs to each in a folder of another model's output."""
 
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -20,20 +21,30 @@ def find_photos(source: Path) -> list[Photo]:
     """The photo in a file, or all photos under a folder. An id is a path without its extension."""
     if not source.exists():
         raise DataError(f"input: {source} does not exist.")
-    if source.is_file():
-        return [Photo(source, source.stem)]
     suffixes = IMAGE_SUFFIXES | _UNREADABLE
     files = [file for file in visible_files(source) if file.suffix.lower() in suffixes]
+    root, files = (source.parent, [source]) if source.is_file() else (source, files)
     if not files:
         raise DataError(f"input: {source} holds no image.")
-    # a.jpg beside a.png keep their extensions, or one mask would replace the other.
-    stems = Counter(str(file.with_suffix("")).casefold() for file in files)
-    photos = []
-    for file in files:
-        stem = file.with_suffix("")
-        name = file if stems[str(stem).casefold()] > 1 else stem
-        photos.append(Photo(file, name.relative_to(source).as_posix()))
-    return photos
+    short = {file: _pages(file, file.relative_to(root).with_suffix("")) for file in files}
+    # Photos whose masks would have one name, such as a.jpg and a.png, keep their extensions.
+    uses = Counter(photo.id.casefold() for photos in short.values() for photo in photos)
+    photos: dict[str, Photo] = {}
+    for file, found in short.items():
+        clash = any(uses[photo.id.casefold()] > 1 for photo in found)
+        for photo in _pages(file, file.relative_to(root)) if clash else found:
+            names = (f"{photo.id} ({number})" for number in itertools.count(2))
+            name = next(name for name in itertools.chain([photo.id], names) if name not in photos)
+            photos[name] = attrs.evolve(photo, id=name)
+    return list(photos.values())
+
+
+def _pages(file: Path, name: Path) -> list[Photo]:
+    photo = Photo(file, name.as_posix())
+    try:
+        return photo.pages()
+    except DataError:  # it is reported in its turn, so that it stops no other photo
+        return [photo]
 
 
 def attach(photos: Sequence[Photo], sources: Mapping[str, str | Path]) -> list[Photo]:

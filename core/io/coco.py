@@ -1,6 +1,6 @@
 """COCO's encodings of a mask, through pycocotools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,3 +54,18 @@ def coco_annotations(mask: np.ndarray, classes: Sequence[Class]) -> list[dict[st
             }
         )
     return annotations
+
+
+def coco_document(
+    entries: Iterable[tuple[str, tuple[int, ...], list[dict[str, Any]]]], classes: Sequence[Class]
+) -> dict[str, Any]:
+    """A whole COCO file, from each photo's file name, shape and annotations."""
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for number, (name, (height, width), found) in enumerate(entries, 1):
+        images.append({"id": number, "file_name": name, "height": height, "width": width})
+        for annotation in found:
+            annotations.append({"id": len(annotations) + 1, "image_id": number} | annotation)
+    categories = [{"id": kind.id, "name": kind.name} for kind in classes]
+    document = {"images": images, "annotations": annotations, "categories": categories}
+    return {"info": {"description": "model-labelled"}} | document

@@ -11,7 +11,7 @@ import numpy as np
 from core.components import registry
 from core.components.guarded import Guarded
 from core.components.parameters import structure
-from core.data import Class, class_faults
+from core.data import Class, Levels, class_faults
 from core.errors import ConfigError, ModelError, RegionwiseError
 from core.io.archive import read_archive, write_archive
 from core.runtime import Arrays, flatten_fields, rebuild_fields
@@ -25,6 +25,7 @@ class Provenance:
 
     notes: list[str] = attrs.Factory(list)  # how the data was read
     training_photos: list[str] | None = None  # fingerprints of their pixels, if recorded
+    levels: Levels = attrs.Factory(Levels)
 
 
 def save_model(
@@ -35,6 +36,7 @@ def save_model(
     content = {
         "regionwise": metadata.version("regionwise"),
         "classes": [kind.as_json() for kind in classes],
+        "class_count": len(classes),
         "trained_classes": np.flatnonzero(classifier.trained).tolist(),
         **attrs.asdict(provenance),
         "components": {part.group: flatten_component(part, arrays) for part in components},
@@ -50,13 +52,16 @@ def load_model(path: Path) -> tuple[tuple[Class, ...], list[Guarded], Provenance
         classes = structure(content["classes"], tuple[Class, ...])
         if faults := class_faults(classes):
             raise ModelError(faults[0])
+        if content.get("class_count", len(classes)) != len(classes):
+            raise ModelError("classes were added or removed. Edit only names, ids and colours.")
         trained = np.zeros(len(classes), bool)
         trained[content["trained_classes"]] = True
         components = [
             attrs.evolve(_restored(group, content["components"][group], arrays), trained=trained)
             for group in registry.STAGES
         ]
-        return classes, components, Provenance(content["notes"], content.get("training_photos"))
+        recorded = {key: content[key] for key in attrs.fields_dict(Provenance) if key in content}
+        return classes, components, structure(recorded, Provenance)
     except RegionwiseError as error:
         raise ModelError(f"{path} cannot be opened: {error}") from error
     except (LookupError, TypeError, ValueError, AttributeError, ImportError) as error:

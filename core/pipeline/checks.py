@@ -1,6 +1,6 @@
 """Checking a data set before any long work starts."""
 
-import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -12,13 +12,16 @@ import numpy as np
 
 from core.components import contracts
 from core.components.guarded import Guarded
-from core.data import DataProblem, Photo, Sample, Samples, class_faults
+from core.data import DataProblem, Levels, Sample, Samples, class_faults
 from core.errors import DataError
 from core.io.attachments import attach
-from core.runtime import cached, distributed_map, stage
+from core.pipeline.duplicates import join_copies
+from core.pipeline.inspection import Inspection, Look, inspect, with_truth_at
+from core.runtime import distributed_map, stage
 
 _FEWEST_IMAGES = 3  # a class needs one image in each part of a split
 _ERRORS_SHOWN = 10
+_FEWEST_REPEATS = 3  # of a problem, before they are counted rather than listed
 
 
 @attrs.frozen(eq=False)
@@ -37,11 +40,28 @@ class Checked:
         return [problem for problem in self.problems if problem.severity == "error"]
 
     @property
+    def by_cause(self) -> list[DataProblem]:
+        """The problems, errors first. Those that many files share are given once."""
+        alike = defaultdict(list)
+        for problem in sorted(self.problems, key=lambda problem: problem.severity):
+            opening = re.sub(r"\S*[\d/\\']\S*", "", problem.message).split()[
+                :4
+            ]  # without particulars
+            alike[problem.kind, problem.remedy, *opening].append(problem)
+        causes = []
+        for first, *rest in alike.values():
+            if first.file and len(rest) >= _FEWEST_REPEATS:
+                causes.append(attrs.evolve(first, others=tuple(other.file for other in rest)))
+            else:
+                causes += [first, *rest]
+        return causes
+
+    @property
     def void_share(self) -> float:
         return self.void_pixels / max(1, self.void_pixels + int(self.class_pixels.sum()))
 
     def require_usable(self) -> Samples:
-        lines = [str(error) for error in self.errors]
+        lines = [str(problem) for problem in self.by_cause if problem.severity == "error"]
         if (more := len(lines) - _ERRORS_SHOWN) > 0:
             lines[_ERRORS_SHOWN:] = [f"... and {more} more: `regionwise check` lists all."]
         if lines:
@@ -49,11 +69,13 @@ class Checked:
         return self.samples
 
 
-def check(dataset: Any, attachments: Mapping[str, str | Path] | None = None) -> Checked:
+def check(
+    dataset: Any, attachments: Mapping[str, str | Path] | None = None, *, bands: Sequence[int] = ()
+) -> Checked:
     """Read every photo and its truth once. Bad files are listed as problems, and do not raise.
 
-    `attachments` maps a name to a folder with a file for each photo. Raises `DataError` if such a
-    folder, or the data set's, does not exist.
+    `attachments` maps a name to a folder with a file for each photo. `bands` are those of photos
+    that have picked none. Raises `DataError` if a folder does not exist.
     """
     if isinstance(dataset, Checked):
         return attrs.evolve(dataset, samples=_attached(dataset.samples, attachments))
@@ -61,6 +83,12 @@ def check(dataset: Any, attachments: Mapping[str, str | Path] | None = None) -> 
         if not isinstance(dataset, Samples):
             with (reader := Guarded.of("dataset", dataset)).blamed():
                 dataset = contracts.samples(reader.component.samples())
+        if bands:
+            levels = Levels(tuple(bands))
+            items = [
+                attrs.evolve(sample, photo=sample.photo.with_levels(levels)) for sample in dataset
+            ]
+            dataset = attrs.evolve(dataset, items=items)
         return _check(_attached(dataset, attachments))
 
 
@@ -73,70 +101,91 @@ def _attached(samples: Samples, attachments: Mapping[str, str | Path] | None) ->
 
 
 def _check(samples: Samples) -> Checked:
-    count = len(samples.classes)
     problems = [*samples.problems, *_naming_problems(samples)]
-    usable, fingerprints, pixels = [], [], []
-    inspect = partial(_inspect, class_count=count)
-    for sample, found in zip(samples, distributed_map(inspect, samples.items, "checking")):
+    usable, inspections = [], []
+    inspect_one = partial(inspect, class_count=len(samples.classes))
+    for sample, found in zip(samples, distributed_map(inspect_one, samples.items, "checking")):
         if isinstance(found, DataProblem):
             problems.append(found)
-        else:
-            usable.append(sample)
-            fingerprints.append(found[0])
-            pixels.append(found[1])
-    counts = np.array(pixels, np.int64).reshape(-1, count + 1)
-    present = counts[:, 1:] > 0
+            continue
+        if found.mask_shape != found.look.shape:
+            problems.append(_resizing_notice(sample, found))
+            sample = with_truth_at(sample, found.look.shape)
+        usable.append(sample)
+        inspections.append(found)
+    counts = np.array([found.pixels for found in inspections], np.int64)
+    counts = counts.reshape(-1, len(samples.classes) + 1)
+    totals, present = counts.sum(axis=0), counts[:, 1:] > 0
     images = present.sum(axis=0)
+    if not any(problem.severity == "error" for problem in problems):
+        problems += _class_problems(samples, images)
+    problems += _similar_names(samples, totals[1:])
 
-    if not present.any() and not any(found.severity == "error" for found in problems):
-        remedy = "Check dataset.root and dataset.void."
-        problems.append(DataProblem("error", "no labels", "", "No pixel is labelled.", remedy))
-    for kind, number in zip(samples.classes, images):
-        if usable and number < _FEWEST_IMAGES:
-            message = f"The class '{kind.name}' is in only {number} images, too rare to learn."
-            remedy = "Label more, or use dataset.rename or dataset.ignore."
-            problems.append(DataProblem("notice", "rare class", "", message, remedy))
-
-    groups = _join_duplicates(usable, fingerprints, problems)
-    rarest = np.where(present, images, np.inf).argmin(axis=1) if count else [0] * len(usable)
+    looks = [found.look for found in inspections]
+    usable, notes, misfits = _with_one_mapping(usable, looks)
+    groups, copies = join_copies(usable, [look.fingerprint for look in looks])
+    rarest = np.where(present, images, np.inf).argmin(axis=1) if len(images) else [0] * len(usable)
     items = [
         attrs.evolve(sample, group=group, stratum=sample.stratum or f"class {rare}")
         for sample, group, rare in zip(usable, groups, rarest)
     ]
-    totals = counts.sum(axis=0)
-    problems += _similar_names(samples, totals[1:])
-    by_id = {sample.photo.id: fingerprint for sample, fingerprint in zip(usable, fingerprints)}
-    samples = attrs.evolve(samples, items=items)
-    return Checked(samples, totals[1:], images, int(totals[0]), problems, by_id)
+    by_id = {sample.photo.id: look.fingerprint for sample, look in zip(usable, looks)}
+    samples = attrs.evolve(samples, items=items, notes=[*samples.notes, *notes])
+    return Checked(samples, totals[1:], images, int(totals[0]), problems + misfits + copies, by_id)
 
 
-def _inspect(sample: Sample, class_count: int) -> tuple[str, np.ndarray] | DataProblem:
-    try:
-        return _measure(sample, class_count)
-    except DataError as error:
-        name = sample.photo.name
-        message = str(error).removeprefix(f"{name}: ")
-        return DataProblem("error", "unusable image", name, message, "Replace or remove the file.")
+def _resizing_notice(sample: Sample, found: Inspection) -> DataProblem:
+    (height, width), (rows, columns) = found.look.shape, found.mask_shape
+    message = f"its size is {width}x{height}, and its mask's is {columns}x{rows}."
+    remedy = "The mask is resized by nearest neighbour."
+    return DataProblem("notice", "mask of another size", sample.photo.name, message, remedy)
 
 
-@cached
-def _measure(sample: Sample, class_count: int) -> tuple[str, np.ndarray]:
-    """A fingerprint of the pixels, and the pixel counts of void and of each class."""
-    fingerprint, shape = _fingerprint(sample.photo)
-    truth = sample.truth_runs
-    if truth.shape != shape:
-        (height, width), (rows, columns) = shape, truth.shape
-        raise DataError(f"its size is {width}x{height}, but its mask's is {columns}x{rows}.")
-    if truth.values.min() < -1 or truth.values.max() >= class_count:
-        raise DataError(f"its truth has values outside -1 (void) to {class_count - 1}.")
-    return fingerprint, np.bincount(truth.values + 1, truth.lengths, class_count + 1)
+def _class_problems(samples: Samples, images: np.ndarray) -> list[DataProblem]:
+    found = [kind.name for kind, count in zip(samples.classes, images) if count]
+    if len(found) < 2:
+        message = (
+            f"All labelled pixels are of one class, '{found[0]}'"
+            if found
+            else "Every pixel is void"
+        )
+        remedy = "Check dataset.root and dataset.void, or label the background too."
+        message += ", so nothing can be learned or scored."
+        return [DataProblem("error", "too few classes", "", message, remedy)]
+    remedy = "Label more, or use dataset.rename or dataset.ignore."
+    message = "The class '{}' is in only {} images, too rare to learn."
+    return [
+        DataProblem("notice", "rare class", "", message.format(kind.name, count), remedy)
+        for kind, count in zip(samples.classes, images)
+        if count < _FEWEST_IMAGES
+    ]
 
 
-@cached
-def _fingerprint(photo: Photo) -> tuple[str, tuple[int, ...]]:
-    """Model files record these fingerprints, so the method must stay the same."""
-    pixels = photo.pixels
-    return hashlib.sha256(pixels.data).hexdigest()[:20], pixels.shape[:2]
+def _with_one_mapping(
+    samples: list[Sample], looks: list[Look]
+) -> tuple[list[Sample], list[str], list[DataProblem]]:
+    """Give all photos the levels of the deep training photos. Also returns notes and notices."""
+    pairs = zip(samples, (look.deep_values for look in looks))
+    deep = {sample: values for sample, values in pairs if values is not None}
+    training = [sample for sample in samples if sample.part in ("train", None)] or samples
+    levels = samples[0].photo.levels if samples else Levels()
+    notes = (
+        [f"The bands {list(levels.bands)} are read as red, green and blue."] if levels.bands else []
+    )
+    if not levels.low and (found := [deep[sample] for sample in training if sample in deep]):
+        levels = levels.learned(found)
+    if deep:
+        notes.append(f"{len(deep)} photos have over 8 bits. Read as 0 to 255: {levels}.")
+    misfits = [
+        DataProblem("notice", "unusual values", sample.photo.name, misfit, "Much detail is lost.")
+        for sample, values in deep.items()
+        if (misfit := levels.misfit(values))
+    ]
+    if levels.low:
+        samples = [
+            attrs.evolve(sample, photo=sample.photo.with_levels(levels)) for sample in samples
+        ]
+    return samples, notes, misfits
 
 
 def _naming_problems(samples: Samples) -> list[DataProblem]:
@@ -163,31 +212,3 @@ def _similar_names(samples: Samples, pixels: np.ndarray) -> list[DataProblem]:
             remedy = f"To merge them: 'dataset.rename={{{other}:{first}}}'."
             problems.append(DataProblem("notice", "similar class names", "", message, remedy))
     return problems
-
-
-def _join_duplicates(
-    samples: Sequence[Sample], fingerprints: Sequence[str], problems: list[DataProblem]
-) -> list[str]:
-    """Each sample's group, after joining the groups that hold the same photo."""
-    groups = [sample.group or f"photo {sample.photo.id}" for sample in samples]
-    if len(set(fingerprints)) == len(samples):
-        return groups
-    from scipy.cluster.hierarchy import DisjointSet  # slow to import, and seldom needed
-
-    joined = DisjointSet(groups)
-    firsts: dict[str, int] = {}
-    for index, fingerprint in enumerate(fingerprints):
-        if (first := firsts.setdefault(fingerprint, index)) != index:
-            joined.merge(groups[first], groups[index])
-            problems.append(_duplicate(samples[index], samples[first]))
-    return [joined[group] for group in groups]
-
-
-def _duplicate(copy: Sample, original: Sample) -> DataProblem:
-    kind, message = "duplicate photo", f"is a duplicate of {original.photo.name}."
-    remedy = "Splits made here keep the two together."
-    if copy.part != original.part:
-        kind = "duplicate across splits"
-        message += f" They are in the parts {copy.part} and {original.part}."
-        remedy = "split=official keeps the set's own lists: remove one to avoid a leak."
-    return DataProblem("notice", kind, copy.photo.name, message, remedy)

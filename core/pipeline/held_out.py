@@ -42,6 +42,9 @@ def held_out_scenes(first: TrainingSet, tuning: list[Sample], half: bool) -> tup
     fold_count = min(math.ceil(len(context) / spare), group_count(context))
     for fold in map(set, [*divide(context, [1] * fold_count, first.seed), tuning]):
         others = [sample for sample in context + tuning if sample not in fold]
+        # A set's own lists may put near copies into both training sets.
+        groups = {sample.group for sample in fold} - {None}
+        others = [sample for sample in others if sample.group not in groups] or others
         training_for |= dict.fromkeys(fold, attrs.evolve(first, samples=others))
     if half:
         context = draw(context, max(1, len(context) // 2), first.seed)
@@ -62,7 +65,7 @@ def _scene(
         features,
         lambda: training.classifier.scores(features()),
         partial(relations.relate, regions),
-        region_truth(regions, sample).labels.astype(np.int64),
+        region_truth(regions, sample, training.majority).labels.astype(np.int64),
         len(classes),
         group,
         photo=sample.photo,

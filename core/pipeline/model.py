@@ -8,7 +8,7 @@ import attrs
 from core.components.guarded import Guarded
 from core.components.interfaces import HasNotes
 from core.components.registry import STAGES
-from core.data import Class, Labelling, Photo, Prediction, Scene
+from core.data import Class, Labelling, Levels, Photo, Prediction, Scene
 from core.errors import ConfigError
 from core.runtime import HasDigest, digest
 
@@ -24,9 +24,11 @@ class Model(HasDigest):
     relations: Guarded
     refiner: Guarded
     painter: Guarded
+    levels: Levels = attrs.field(default=Levels(), kw_only=True)  # of the training photos
 
     def scene(self, photo: Photo) -> Scene:
         """Everything that is known about a photo before context is used."""
+        photo = self.as_trained(photo)
         require_attachments(self.components, [photo])
         regions = self.segmenter.segment(photo)
         self.require_few_regions(len(regions), photo)
@@ -38,6 +40,10 @@ class Model(HasDigest):
         """The photo's mask. Raises `DataError` for an unreadable photo or attachment."""
         scene = self.scene(photo)
         return self.painter.paint(scene, self.refiner.refine(scene))
+
+    def as_trained(self, photo: Photo) -> Photo:
+        """The photo with its bands and depth read as those of the training photos were."""
+        return photo.with_levels(self.levels)
 
     def without_context(self, scene: Scene) -> Prediction:
         """The classifier's own labels through the same painter, to measure context against."""
@@ -55,12 +61,12 @@ class Model(HasDigest):
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.classes, self.components)
+        return digest(self.classes, self.components, self.levels)
 
     def wrapped(self, wrapper: type[Guarded]) -> "Model":
         """The same model, with each component in this wrapper: `Stored`, or plain `Guarded`."""
         fields = [attrs.astuple(guarded, recurse=False) for guarded in self.components]
-        return Model(self.classes, *(wrapper(*values) for values in fields))
+        return Model(self.classes, *(wrapper(*values) for values in fields), levels=self.levels)
 
     def require_few_regions(self, count: int, photo: Photo) -> None:
         for component in self.components:

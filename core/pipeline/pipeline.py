@@ -1,5 +1,6 @@
 """The pipeline, as Python users meet it."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -9,7 +10,7 @@ import attrs
 import numpy as np
 
 from core.components.guarded import Guarded
-from core.data import Class, Labelling, Photo, Scene, as_photo
+from core.data import Class, Labelling, Photo, Prediction, Scene, as_photo
 from core.errors import ConfigError, ModelError
 from core.io.model_file import Provenance, load_model, save_model
 from core.pipeline.arrays import samples_from
@@ -65,25 +66,27 @@ class Pipeline:
         classes: Sequence[str] | Mapping[int, str] | None = None,
         *,
         scores: Sequence[Any] | None = None,
+        bands: Sequence[int] = (),
         train_images: int | None = None,
     ) -> Self:
         """Learn from `fit(images, masks, classes)`, or from all but the test part of a data set.
 
         Images are (H, W, 3) RGB arrays or paths. Masks are (H, W) class ids or paths, with 255 for
         void. `classes` names the ids from 0, or maps ids to names. `scores` is another model's
-        output for each image. Raises `DataError` for input that cannot be used.
+        output for each image. `bands` picks up to three of a photo's, counting from 1. Raises
+        `DataError` for input that cannot be used.
         """
         if masks is None and (classes is not None or scores is not None):
             raise ConfigError("`classes` and `scores` go with fit(images, masks).")
-        recipe = attrs.evolve(self.recipe, refit=self.recipe.refit is not False)
+        recipe = attrs.evolve(self.recipe, refit=self.recipe.refit is not False, majority=0)
         with self.session():
             dataset = images if masks is None else samples_from(images, masks, classes, scores)
-            checked = check(dataset)
+            checked = check(dataset, bands=bands)
             samples = checked.require_usable()
             split = make_split(samples, "official", recipe.seed, train_images, test=False)
             self._model = train(recipe, split).wrapped(Guarded)
         fingerprints = [checked.fingerprints[sample.photo.id] for sample in split.training]
-        self.provenance = Provenance(list(samples.notes), sorted(fingerprints))
+        self.provenance = Provenance(list(samples.notes), sorted(fingerprints), self.model.levels)
         return self
 
     def predict(self, image: Image, scores: Any = None) -> np.ndarray:
@@ -91,19 +94,23 @@ class Pipeline:
 
         `scores` is another model's output for it. Raises `DataError` if either cannot be read.
         """
-        with streaming(self.jobs):
-            return self.model.predict(as_photo(image, scores)).mask
+        return self._prediction(image, scores).mask
 
     def predict_proba(self, image: Image, scores: Any = None) -> np.ndarray:
         """Like `predict`, but return (H, W, K) probabilities in the order of `classes`."""
-        with streaming(self.jobs):
-            return self.model.predict(as_photo(image, scores)).probabilities
+        return self._prediction(image, scores).probabilities
 
     def label(self, image: Image, scores: Any = None) -> tuple[Scene, Labelling]:
         """Like `predict`, but return the scene and the refiner's label for each of its regions."""
-        with streaming(self.jobs):
-            prediction = self.model.predict(as_photo(image, scores))
+        prediction = self._prediction(image, scores)
         return prediction.scene, prediction.labelling
+
+    def _prediction(self, image: Image, scores: Any) -> Prediction:
+        photo = self.model.as_trained(as_photo(image, scores))
+        with streaming(self.jobs):
+            if misfit := photo.misfit:
+                warnings.warn(f"{photo.name} {misfit}", stacklevel=3)
+            return self.model.predict(photo)
 
     def save(self, path: str | Path) -> None:
         """Write the model file. Raises `ModelError` if a component's state is not plain data."""
@@ -120,6 +127,6 @@ def load(path: str | Path, *, jobs: int | None = None) -> Pipeline:
     """
     classes, components, provenance = load_model(Path(path))
     pipeline = Pipeline(jobs=jobs, **{part.group: part.component for part in components})
-    pipeline._model = Model(classes, *components)
+    pipeline._model = Model(classes, *components, levels=provenance.levels)
     pipeline.provenance = provenance
     return pipeline

@@ -12,8 +12,10 @@ from core.components.guarded import Guarded
 from core.components.parameters import parameters, settings, suggestion
 from core.components.registry import STAGES, create, find
 from core.errors import ConfigError
+from core.pipeline.checks import Checked
 
 NAME = "_name_"  # the key that names the component in a mapping of its parameters
+_SCRIBBLED = 0.8  # the share of void from which a set's labels count as scribbles
 OPTIONS = ("mirror", "refit")
 Preset = str | Mapping[str, Any]
 
@@ -34,6 +36,7 @@ class Recipe:
     seed: int = 0
     mirror: bool = attrs.field(default=False, converter=bool)  # also train on mirrored copies
     refit: bool | None = None  # train the classifier on both training sets; None: not chosen
+    majority: float = 0.0  # the share of a region that its true class must exceed
     measure: str = "miou"  # that leads the results, and that the verdict is about
 
     def __attrs_post_init__(self) -> None:
@@ -52,9 +55,13 @@ class Recipe:
         preset = read_preset(preset)
         parts = {group: choose(group, choices.get(group), preset[group], seed) for group in STAGES}
         given = preset | {key: value for key, value in choices.items() if value is not None}
-        options = {key: given[key] for key in (*OPTIONS, "measure") if key in given}
+        options = {key: given[key] for key in (*OPTIONS, "majority", "measure") if key in given}
         options.update(parts)
         return cls(seed=seed, **options)
+
+    def suited_to(self, checked: Checked) -> "Recipe":
+        """Strokes never cover most of a region, so in scribbles every labelled pixel counts."""
+        return attrs.evolve(self, majority=0) if checked.void_share > _SCRIBBLED else self
 
     @property
     def parts(self) -> list[Guarded]:

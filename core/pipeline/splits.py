@@ -57,7 +57,14 @@ def make_split(
             shares = (1 - 2 * _HELD_OUT, _HELD_OUT, _HELD_OUT)
             context, tuning, held_out = divide(context, shares, seed)
         if not tuning:
-            context, tuning = divide(context, (1 - _HELD_OUT, _HELD_OUT), seed)
+            # A group that reaches into the test part is not divided a second time.
+            tested = {sample.group for sample in held_out} - {None}
+            free = [sample for sample in context if sample.group not in tested]
+            tuning = divide(
+                free if group_count(free) > 1 else context, (1 - _HELD_OUT, _HELD_OUT), seed
+            )[1]
+            cut_off = set(tuning)
+            context = [sample for sample in context if sample not in cut_off]
     if train_images is not None and train_images < len(context) + len(tuning):
         for_tuning = max(1, round(train_images * len(tuning) / (len(context) + len(tuning))))
         context = draw(context, max(1, train_images - for_tuning), seed)

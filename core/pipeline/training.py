@@ -22,7 +22,7 @@ def train(recipe: Recipe, split: Split, *, half_context: bool = False) -> Model:
     """With `half_context`, the refiner gets only half of the first training set (Fig. 12)."""
     model = prepare(recipe, split)
     with stage("classifier"):
-        rows = TrainingSet(model, split.context, recipe.mirror, recipe.seed)
+        rows = TrainingSet(model, split.context, recipe.mirror, recipe.seed, recipe.majority)
         final = attrs.evolve(rows, samples=split.context + split.tuning) if recipe.refit else rows
         model = attrs.evolve(model, classifier=final.classifier)
     with stage("refiner"):
@@ -34,12 +34,13 @@ def train(recipe: Recipe, split: Split, *, half_context: bool = False) -> Model:
 
 def prepare(recipe: Recipe, split: Split) -> Model:
     """Segment, relate and describe all photos. Returns a model whose features are fitted."""
-    model = Model(split.classes, *recipe.parts).wrapped(Stored)
+    model = Model(split.classes, *recipe.parts, levels=split.context[0].photo.levels)
+    model = model.wrapped(Stored)
     samples = sorted(split.samples, key=lambda sample: sample.digest)  # the same for every split
     require_attachments(model.components, [sample.photo for sample in samples])
     with stage("segmenter"):
         for batch in (samples[:1], samples):  # a hopeless combination is refused at the first photo
-            counts = _each(partial(_segment, model.segmenter), batch, "segmenting")
+            counts = _each(partial(_segment, model.segmenter, recipe.majority), batch, "segmenting")
             model.require_few_regions(max(counts), batch[counts.index(max(counts))].photo)
     with stage("relations"):
         if model.relations.requirements.worth_storing:
@@ -64,8 +65,8 @@ def _truth(sample: Sample) -> np.ndarray:
     return sample.truth
 
 
-def _segment(segmenter: Guarded, sample: Sample) -> int:
-    return len(region_truth(segmenter.segment(sample.photo), sample).labels)
+def _segment(segmenter: Guarded, majority: float, sample: Sample) -> int:
+    return len(region_truth(segmenter.segment(sample.photo), sample, majority).labels)
 
 
 def _relate(segmenter: Guarded, relations: Guarded, sample: Sample) -> None:

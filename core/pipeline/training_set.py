@@ -12,7 +12,6 @@ from core.errors import DataError, PluginError
 from core.pipeline.model import Model
 from core.runtime import HasDigest, cached, digest, parallel_map
 
-_MAJORITY = 0.66  # of a region's whole area that its true class must exceed (section VI-A)
 _BYTES = 1024**3
 _DENSE_ROWS = 60_000  # small regions are near copies of their neighbours, so more add little
 _DENSE_ROWS_AN_IMAGE = 64
@@ -26,15 +25,17 @@ class RegionTruth:
 
 
 @cached
-def region_truth(regions: Regions, sample: Sample) -> RegionTruth:
+def region_truth(regions: Regions, sample: Sample, majority: float) -> RegionTruth:
+    """A region's truth is its commonest class, if that covers more than `majority` of it."""
     region, label, pixels = regions.runs.overlay(sample.truth_runs)
     known = (label >= 0) & (region >= 0)
     pairs, pixels = sum_by_pair(region[known], label[known], pixels[known])
-    winners = pairs[pixels > _MAJORITY * regions.areas[pairs[:, 0]]]
-    labels = np.full(len(regions), -1, np.int16)
-    labels[winners[:, 0]] = winners[:, 1]
     commonest = np.zeros(len(regions), pixels.dtype)
     np.maximum.at(commonest, pairs[:, 0], pixels)
+    region = pairs[:, 0]
+    winners = pairs[(pixels == commonest[region]) & (pixels > majority * regions.areas[region])]
+    labels = np.full(len(regions), -1, np.int16)
+    labels[winners[:, 0]] = winners[:, 1]
     return RegionTruth(labels, int(commonest.sum()))
 
 
@@ -46,11 +47,13 @@ class TrainingSet(HasDigest):
     samples: list[Sample]
     mirror: bool
     seed: int
+    majority: float
 
     @cached_property
     def digest(self) -> str:
         used = self.model.segmenter, self.model.features, self.model.classifier
-        return digest(used, len(self.model.classes), self.samples, self.mirror, self.seed)
+        options = self.mirror, self.seed, self.majority
+        return digest(used, len(self.model.classes), self.samples, options)
 
     @cached_property
     def classifier(self) -> Guarded:
@@ -62,7 +65,7 @@ class TrainingSet(HasDigest):
 def _fit_classifier(training: TrainingSet) -> Guarded:
     model = training.model
     samples = training.samples + (mirror_images(training.samples) if training.mirror else [])
-    rows_of = partial(_rows, model, samples, training.seed)
+    rows_of = partial(_rows, training, samples)
     chunks, truths = zip(*parallel_map(rows_of, range(len(samples))))
     labels = np.concatenate(truths).astype(np.int64)
     if len(kinds := {f"{type(chunk).__name__} of width {chunk.shape[1]}" for chunk in chunks}) > 1:
@@ -78,15 +81,14 @@ def _fit_classifier(training: TrainingSet) -> Guarded:
     return model.classifier.fitted_to_rows(features, labels, len(model.classes))
 
 
-def _rows(
-    model: Model, samples: list[Sample], seed: int, index: int
-) -> tuple[Features, np.ndarray]:
+def _rows(training: TrainingSet, samples: list[Sample], index: int) -> tuple[Features, np.ndarray]:
     """The features and labels of one sample's known regions, up to its share of the memory."""
     sample = samples[index]
-    rng = np.random.default_rng([seed, index])
+    rng = np.random.default_rng([training.seed, index])
+    model = training.model
     regions = model.segmenter.segment(sample.photo)
     features = model.features.extract(sample.photo, regions)
-    truth = region_truth(regions, sample).labels
+    truth = region_truth(regions, sample, training.majority).labels
     rows = np.flatnonzero(truth >= 0)
     if isinstance(features, TokenFeatures) and model.classifier.requirements.reads_tokens:
         quota = int(_BYTES / len(samples) * len(features) / features.nbytes)

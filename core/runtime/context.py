@@ -15,6 +15,7 @@ import platformdirs
 
 from core.errors import ConfigError, missing_extra
 from core.runtime.digests import digest
+from core.runtime.files import temporary
 from core.runtime.store import Store
 
 P = ParamSpec("P")
@@ -82,8 +83,7 @@ def session(
         cache = os.environ.get("REGIONWISE_CACHE") or platformdirs.user_cache_path("regionwise")
     with ExitStack() as stack:
         if not cache:
-            scratch = tempfile.TemporaryDirectory("-regionwise", ignore_cleanup_errors=True)
-            cache = stack.enter_context(scratch)
+            cache = stack.enter_context(temporary(Path(tempfile.mkdtemp("-regionwise"))))
         store = Store.create(Path(cache).expanduser().absolute(), cache_gb * 1024**3)
         client = stack.enter_context(_connect(cluster)) if cluster else None
         cores = jobs if jobs and jobs > 0 else all_cores()

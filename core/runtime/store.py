@@ -80,9 +80,8 @@ class Store:
         value = compute()
         with suppress(OSError, ModelError):  # a full disk, or state that is not plain data
             data = _encode(value, key)
-            path.parent.mkdir(exist_ok=True)
-            with atomic(path) as temporary:
-                self._written += temporary.write_bytes(data)
+            with atomic(path) as new:
+                self._written += new.write_bytes(data)
         if self._written > _LEDGER_STEP:
             self.trim()
         return value

@@ -79,7 +79,7 @@ def write_check(run: core.Run, checked: core.Checked) -> None:
         return sample.photo.id, photo_url(core.overlay(photo, sample.truth, samples.classes))
 
     shown = samples[:: max(1, len(samples) // _OVERLAYS)][:_OVERLAYS]
-    problems = sorted(checked.problems, key=lambda problem: problem.severity)[:_PROBLEMS]
+    problems = checked.by_cause[:_PROBLEMS]
     _write(
         run,
         "check.html",

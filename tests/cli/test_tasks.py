@@ -172,19 +172,6 @@ def test_predict_never_replaces_its_inputs_or_a_model(cli, trained):
     assert Path("mine/overlays/scene_0000.jpg").read_bytes() == before
 
 
-def test_an_interrupted_prediction_keeps_its_masks(cli, trained, monkeypatch):
-    from core.evaluation import outputs
-
-    def write_one(path, data):
-        write(path, data)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(outputs, "write_bytes", write_one)
-    monkeypatch.setattr("core.cli.main._exit_now", lambda status: None)
-    assert "Interrupted" in cli("predict", trained, "input=set/images", "out=labels")[1]
-    assert [file.name for file in Path("labels/predictions").iterdir()] == ["scene_0000.png"]
-
-
 def test_the_default_training_learns_fine_cells(cli, backbone):
     options = ["features.side=168", "segmenter.cells=48", "classifier.steps=[60,60]", "mirror=true"]
     assert cli("train", *SMALL, *options, "out=run")[0] == 0

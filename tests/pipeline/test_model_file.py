@@ -93,6 +93,12 @@ def test_a_truncated_file_is_named(model):
             "not an attrs",
         ),
         (lambda model: model.pop("classes"), "damaged"),
+        (lambda model: model["classes"].pop(), "damaged"),
+        (lambda model: model["classes"][0].update(id=-4), "outside 0 to 65535"),
+        (lambda model: model["classes"][0].update(id="sky"), "id must be int"),
+        (lambda model: model["classes"][0].update(name="sea"), "2 classes have the name"),
+        (lambda model: model["classes"][0].update(colour=[300, 0, 0]), "colour of 'sky'"),
+        (lambda model: model.update(class_count=8), "added or removed"),
     ],
 )
 def test_a_file_that_cannot_be_trusted_says_why(model, change, cause):

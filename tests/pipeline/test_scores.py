@@ -72,3 +72,18 @@ def test_the_interval_is_students_for_images_of_one_size(changes, verdict, measu
     assert gain.value == pytest.approx(changes.mean() / 100)
     margin = 2.0227 * changes.std(ddof=1) / np.sqrt(40) / 100
     assert (gain.low, gain.high) == pytest.approx((gain.value - margin, gain.value + margin), 1e-3)
+
+
+@pytest.mark.parametrize("measure", ["region_accuracy", "miou"])
+@pytest.mark.parametrize("count", [3, 5, 8, 20, 300])
+def test_a_false_helps_stays_under_five_percent(count, measure):
+    """Videos of 1 to 20 frames. Context helps in some and hurts in others, and gains nothing."""
+    rng, trials, helps = np.random.default_rng(count), 600, 0
+    for _ in range(trials):
+        groups = np.repeat(np.arange(count), rng.integers(1, 21 if count < 300 else 3, count))
+        changes = rng.normal(0, 6, count)[groups] + rng.normal(0, 2, len(groups))
+        hits = np.c_[np.full(len(groups), 50), 50 + np.rint(changes).astype(int)]
+        gain = core.Gain.of([tally(hits, groups)], measure)
+        assert (gain.verdict == "helps") == (gain.low > 0)
+        helps += gain.verdict == "helps"
+    assert helps / trials < 0.05

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import attrs
+
 from core.cli.tasks.check import Check
 from core.cli.tasks.evaluate import Evaluate, EvaluateMasks, EvaluateModel
 from core.cli.tasks.predict import Predict
@@ -38,18 +40,10 @@ def _spelled(form: type[Task]) -> str:
 
 def run_task(task: Task) -> int:
     out = task.out or default_folder(task.name)
-    interruption = None
     with (
-        publishing(out, task.name, task.writes, task.inputs()) as staging,
-        task.started(staging) as job,
+        publishing(out, task.name, task.writes, task.inputs()) as folder,
+        task.started(folder.staging) as job,
     ):
-        try:
-            status = task.run(job)
-        except KeyboardInterrupt as error:
-            if task.name != "predict" or not (staging / "predictions").exists():
-                raise
-            interruption = error  # no cache keeps the masks that are done, so publish them
+        status = task.run(attrs.evolve(job, folder=folder))
     print(f"\nResults are in {out}")
-    if interruption:
-        raise interruption
     return status

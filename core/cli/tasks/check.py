@@ -39,11 +39,13 @@ class Check(DataTask):
             choices = {"segmenter": self._chosen_segmenter(), "features": self.features}
             checked = _check_attachments(checked, Recipe.choose(self.preset, self.seed, **choices))
         pixels = zip(checked.samples.classes, checked.class_pixels.tolist())
+        errors = [problem for problem in checked.by_cause if problem.severity == "error"]
+        notices = [problem for problem in checked.problems if problem.severity == "notice"]
         summary = {
             "images": len(checked.samples),
             "classes": {kind.name: count for kind, count in pixels},
             "void_pixels": checked.void_pixels,
-            "problems": [attrs.asdict(problem) for problem in checked.problems],
+            "problems": [attrs.asdict(problem) for problem in errors + notices],
             "notes": list(checked.samples.notes),
         }
         write_json(job.out / "check.json", summary)

@@ -52,7 +52,8 @@ class EvaluateModel(DataTask):
 
     def evaluation(self, job: Job) -> Evaluation:
         pipeline = load(self.model)
-        return evaluate_model(pipeline, self.checked_data(job), split=self.split, seed=self.seed)
+        checked = self.checked_data(job, pipeline.model.levels.bands)
+        return evaluate_model(pipeline, checked, split=self.split, seed=self.seed)
 
     def run(self, job: Job) -> int:
         return record(self, job, self.evaluation(job))

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import attrs
@@ -11,10 +11,10 @@ from core.cli.tasks.task import Job, Task, files_under
 from core.components.stored import Stored
 from core.data import Photo
 from core.errors import ConfigError, DataError
-from core.evaluation.outputs import Predictor
+from core.evaluation.predictor import Predictor
 from core.io.attachments import attach, find_photos
 from core.pipeline.pipeline import load
-from core.runtime import streaming
+from core.runtime import stage, streaming
 
 
 @attrs.frozen(kw_only=True)
@@ -27,7 +27,7 @@ class Predict(Task):
     overlays: bool = True
     table: bool = False
     coco: bool = False
-    cache: str | None = None  # photos are seldom labelled twice
+    cache: str | None = None  # the output folder itself remembers what is done
 
     @cached_property
     def photos(self) -> list[Photo]:
@@ -40,17 +40,21 @@ class Predict(Task):
         return files + files_under(*self.attachments.values())
 
     def run(self, job: Job) -> int:
-        model, failures = load(str(self.model)).model, []
-
-        def report(message: str) -> None:
-            failures.append(message)
-            print(f"error: {message}", file=sys.stderr)
-
+        assert job.folder
+        model = load(str(self.model)).model
         model = model.wrapped(Stored) if self.cache else model
-        with nullcontext() if self.cache else streaming():
-            Predictor(model, self.overlays, self.table, self.coco).run(self.photos, job.out, report)
-        if len(failures) == len(self.photos):
-            raise DataError("No photo could be labelled.")
-        job.say(f"Labelled {len(self.photos) - len(failures)} of {len(self.photos)} photos.")
+        asked = {"mask": True, "overlay": self.overlays, "rows": self.table}
+        wanted = tuple(kind for kind in asked if asked[kind])
+        predictor = Predictor(model, job.folder, wanted, partial(print, file=sys.stderr))
+        with nullcontext() if self.cache else streaming(), stage("predict"):
+            labelled, earlier = predictor.run(self.photos)
+            if not labelled:
+                raise DataError("No photo could be labelled.")
+            if self.table:
+                predictor.write_table(labelled, job.out / "regions.csv")
+            if self.coco:
+                predictor.write_coco(labelled, job.out / "coco.json")
+        done_before = f" {earlier} of them were already done." if earlier else ""
+        job.say(f"Labelled {len(labelled)} of {len(self.photos)} photos.{done_before}")
         job.finish(None)
-        return int(bool(failures))
+        return int(len(labelled) < len(self.photos))

@@ -12,6 +12,7 @@ from attrs.validators import ge, gt, optional
 from core.cli import printing
 from core.components.hookspec import Hooks, Run
 from core.components.registry import STAGES
+from core.io.output_folder import OutputFolder
 from core.pipeline.checks import Checked, check
 from core.pipeline.recipe import OPTIONS, Recipe, choose
 from core.runtime.context import DEFAULT_CACHE, DEFAULT_CACHE_GB, session
@@ -26,6 +27,7 @@ class Job:
     out: Path  # where to write now
     hooks: Hooks
     quiet: bool
+    folder: OutputFolder | None = None  # for results that are placed as soon as they are done
 
     def say(self, text: str) -> None:
         if not self.quiet:
@@ -89,8 +91,8 @@ class DataTask(Task):
     def inputs(self) -> list[Path]:
         return files_under(*self.attachments.values())
 
-    def checked_data(self, job: Job) -> Checked:
-        checked = check(choose("dataset", self.dataset).component, self.attachments)
+    def checked_data(self, job: Job, bands: tuple[int, ...] = ()) -> Checked:
+        checked = check(choose("dataset", self.dataset).component, self.attachments, bands=bands)
         if len(checked.samples):
             job.say(printing.data_summary(checked) + "\n")
         return checked

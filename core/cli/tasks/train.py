@@ -26,6 +26,7 @@ class Train(Evaluate):
         refit = pipeline.recipe.refit is not False
         has_test_part = any(sample.part == "test" for sample in checked.samples)
         scores_saved = self.split == "official" and has_test_part
+        pipeline.recipe = attrs.evolve(pipeline.recipe, majority=0)  # as `fit` does
         if scores_saved:
             pipeline.recipe = attrs.evolve(pipeline.recipe, refit=refit)
         evaluation = evaluate(pipeline, checked, split=self.split, train_images=self.train_images)
