@@ -19,6 +19,7 @@ BENCHMARKS = {
     "curves": "accuracy",
     "peers": "accuracy",
     "given": "accuracy",
+    "verdicts": "verdicts",
 }
 
 if __name__ == "__main__":
