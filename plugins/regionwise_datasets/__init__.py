@@ -3,7 +3,18 @@
 from regionwise_datasets.coco import Coco
 from regionwise_datasets.folder import Folder, Voc
 from regionwise_datasets.labelme import LabelMe
-from regionwise_datasets.public import CamVid, Facade, Msrc, Voc2010
+from regionwise_datasets.public import CamVid, Cityscapes, Facade, Msrc, Voc2010
 from regionwise_datasets.yolo import Yolo
 
-__all__ = ["CamVid", "Coco", "Facade", "Folder", "LabelMe", "Msrc", "Voc", "Voc2010", "Yolo"]
+__all__ = [
+    "CamVid",
+    "Cityscapes",
+    "Coco",
+    "Facade",
+    "Folder",
+    "LabelMe",
+    "Msrc",
+    "Voc",
+    "Voc2010",
+    "Yolo",
+]

@@ -1,5 +1,6 @@
 """Finding and reading the table of a data set's classes."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from regionwise_datasets.table_forms import (
     Record,
     from_json,
     from_text,
+    is_nnunet,
     parse_colour,
 )
 
 _FILES = re.compile(
-    r"(_?classes|class_?names|class_dict|labels|label_?map|label_colou?rs|class_id_to_name|id2label)"
-    r"\.(txt|csv|tsv|json)",
+    r"(_?classes|class_?names|class_dict|labels|label_?map|label_colou?rs|class_id_to_name|id2label"
+    r"|objectinfo150)\.(txt|csv|tsv|json)",
     re.I,
 )
 
@@ -29,13 +31,19 @@ class Row:
     colour: Colour | None = None
 
 
-def find_table(root: Path, given: Path | None) -> tuple[Path | None, list[Row]]:
-    """Return the path and rows of the given table, or else of one in the root or a subfolder."""
+def find_table(
+    root: Path, given: Path | None, used: int | None = None
+) -> tuple[Path | None, list[Row]]:
+    """Return the path and rows of the given table, or else of one in the root or a subfolder.
+
+    `used` is how many ids, counting from 0, the labels need. It tells a header from a class.
+    """
     if given:
         path = given if given.exists() else root / given
-        return path, read_table(path)
-    for pattern in ("*", "*/*"):
-        tables = {file: read_table(file) for file in sorted(root.glob(pattern)) if _is_table(file)}
+        return path, read_table(path, used)
+    for is_table, pattern in itertools.product((_is_table, _is_nnunet), ("*", "*/*")):
+        files = filter(is_table, sorted(root.glob(pattern)))
+        tables = {file: read_table(file, used) for file in files}
         for path, rows in tables.items():
             if other := next((file for file in tables if tables[file] != rows), None):
                 raise core.DataError(
@@ -55,6 +63,10 @@ def _is_table(path: Path) -> bool:
     return not re.search(r"\.(jpe?g|png|bmp|tiff?)\b", core.read_text(path), re.I)
 
 
+def _is_nnunet(path: Path) -> bool:
+    return path.name == "dataset.json" and path.is_file() and is_nnunet(core.read_json(path))
+
+
 def numbered(rows: list[Row]) -> list[Row]:
     """Number rows without an id from 0, or from -1 if the first is labelme's `__ignore__`."""
     first = -1 if rows and rows[0].name == "__ignore__" else 0
@@ -63,10 +75,12 @@ def numbered(rows: list[Row]) -> list[Row]:
     ]
 
 
-def read_table(path: Path) -> list[Row]:
+def read_table(path: Path, used: int | None = None) -> list[Row]:
     with core.reading(path, "as a class table"):
-        is_json = path.suffix.lower() == ".json"
-        records = from_json(core.read_json(path)) if is_json else from_text(core.read_text(path))
+        if (suffix := path.suffix.lower()) == ".json":
+            records = from_json(core.read_json(path))
+        else:
+            records = from_text(core.read_text(path), suffix in (".csv", ".tsv"), used)
         rows = [_row(record) for record in records]
         if not rows:
             raise ValueError("it lists no class")

@@ -1,12 +1,11 @@
 """Deciding, once for a whole data set, whether its masks hold ids or colours."""
 
-from pathlib import Path
-
 import attrs
 import numpy as np
 
 import core
 from regionwise_datasets.class_tables import Row
+from regionwise_datasets.sources import Source
 
 GREY = 0x010101
 
@@ -22,26 +21,28 @@ class Summary:
     colours: np.ndarray  # of each value
     pixels: np.ndarray  # how many have each value
     solid: np.ndarray  # whether each value fills a 2 x 2 square; anti-aliased edges do not
+    lossy: bool
 
     def keys(self, reading: str) -> np.ndarray:
         return _keys(self.values, self.colours, reading)
 
 
 @core.cached
-def summarise(path: Path) -> Summary:
-    mask = core.read_mask(path)
+def summarise(source: Source) -> Summary:
+    mask = source.read()
     runs = mask.runs
     values, inverse = np.unique(runs.values, return_inverse=True)
     upper, lower, lengths = runs.stacked()
     solid = np.isin(values, upper[(upper == lower) & (lengths > 1)])
     shape = None if mask.turned else runs.shape
     pixels = np.bincount(inverse, runs.lengths).astype(np.int64)
-    return Summary(mask.kind, shape, runs.size, values, mask.colours(values), pixels, solid)
+    colours = mask.colours(values)
+    return Summary(mask.kind, shape, runs.size, values, colours, pixels, solid, mask.lossy)
 
 
-def mask_keys(path: Path, reading: str) -> core.Runs:
+def mask_keys(source: Source, reading: str) -> core.Runs:
     """Read a mask as `index` values, packed `colour` values or `grey` levels."""
-    mask = core.read_mask(path)
+    mask = source.read()
     values = mask.runs.values
     return mask.runs.with_values(_keys(values, mask.colours(values), reading))
 
@@ -50,7 +51,7 @@ def _keys(values: np.ndarray, colours: np.ndarray, reading: str) -> np.ndarray:
     return values if reading == "index" else colours if reading == "colour" else colours // GREY
 
 
-def choose_reading(masks: dict[Path, Summary], rows: list[Row], setting: str) -> str:
+def choose_reading(masks: dict[Source, Summary], rows: list[Row], setting: str) -> str:
     """Return how to read all the masks: as `index`, `colour` or `grey` values."""
     kinds = {mask.kind for mask in masks.values()}
     if setting == "index" and "colour" in kinds:
@@ -81,7 +82,7 @@ def choose_reading(masks: dict[Path, Summary], rows: list[Row], setting: str) ->
     return "grey" if all_grey and not all_listed else "colour"
 
 
-def _refuse_ids_among_colours(masks: dict[Path, Summary], listed: set[int]) -> None:
+def _refuse_ids_among_colours(masks: dict[Source, Summary], listed: set[int]) -> None:
     in_colour = [mask for mask in masks.values() if mask.kind in ("colour", "palette")]
     coloured = {colour for mask in in_colour for colour in mask.colours.tolist()}
     for path, mask in masks.items():

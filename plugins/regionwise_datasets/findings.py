@@ -1,7 +1,6 @@
 """The notes and problems that a reader collects while it lists a data set."""
 
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import attrs
@@ -9,13 +8,16 @@ import attrs
 import core
 
 T = TypeVar("T")
+File = TypeVar("File")  # a path, or anything else that prints as one
 
 # Each kind of problem, and its remedy. Errors would give wrong labels; notices would not.
 _ERRORS = {
     "ambiguous frame": "Set dataset.frame=upright (as viewers show it) or dataset.frame=stored.",
     "annotated twice": "Remove one or, for COCO, choose with dataset.annotations=FILE.",
     "blended mask": "Export PNG masks without anti-aliasing, and resize only by nearest neighbour.",
+    "different pages": "A stack of photos needs a stack with a mask for each page.",
     "no images": "docs/data.md shows the layouts that each reader takes.",
+    "several channels": "Save each case's channels as the bands of one TIFF, or keep only one.",
     "several masks": "Remove all but one, or set dataset.masks.",
     "several photos": "Remove one, or set dataset.images.",
     "unknown colour": "Add it to the class table or to dataset.void.",
@@ -24,9 +26,13 @@ _ERRORS = {
 }
 _NOTICES = {
     "labels without a photo": "It is left out: check its name and folder.",
+    "listed but missing": "Every photo that is there has a part.",
     "listed twice": "It is kept for training: list it once.",
+    "merged masks": "They are merged into one.",
+    "overlapping classes": "The smaller area lies on top.",
     "photo without labels": "It is left out: label it, or check its name.",
     "skipped shapes": "Only areas are labels.",
+    "soft masks": "They are cut at half: 128 and above is the class 255.",
     "stray pixels": "They are taken as void.",
 }
 
@@ -46,11 +52,11 @@ class Findings:
         self.problems.append(core.DataProblem("error", kind, str(file), message, remedy))
 
     def read_each(
-        self, read: Callable[[Path], T], files: Sequence[Path]
-    ) -> Iterator[tuple[Path, T]]:
+        self, read: Callable[[File], T], files: Sequence[File]
+    ) -> Iterator[tuple[File, T]]:
         """Read files in parallel. A damaged file is reported as an error and skipped."""
 
-        def attempt(file: Path) -> T | core.DataError:
+        def attempt(file: File) -> T | core.DataError:
             try:
                 return read(file)
             except core.DataError as error:

@@ -7,12 +7,15 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 import core
-from regionwise_datasets import layout, pairing
+from regionwise_datasets import layers, layout, pairing, rivals
 from regionwise_datasets.class_tables import Row, find_table, numbered
-from regionwise_datasets.encoding import choose_reading, mask_keys, summarise
+from regionwise_datasets.encoding import Summary, choose_reading, mask_keys, summarise
 from regionwise_datasets.findings import Findings
+from regionwise_datasets.known_sets import known_rules, preferred_encoding
 from regionwise_datasets.legend import Legend
 from regionwise_datasets.reader import Entry, Listing, Reader
+from regionwise_datasets.soft import cut_if_soft, refuse_lossy
+from regionwise_datasets.sources import Source, paged
 
 _VOC_NAMES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse "
@@ -42,6 +45,8 @@ class Folder(Reader):
     classes: Path | None = None
     void: tuple[str, ...] = attrs.field(default=(), converter=_void_values)
     encoding: Literal["auto", "index", "colour"] = "auto"
+    per_class: bool | None = None  # whether a photo's binary masks are classes, or are merged
+    variable: str | None = None  # the mask's name in .mat and .npz files
 
     table: ClassVar[list[Row]] = []  # the classes if no file names them
 
@@ -51,38 +56,106 @@ class Folder(Reader):
         return super().locate()
 
     def list_files(self, root: Path, findings: Findings) -> Listing:
-        photo_root, mask_root = subfolder(root, self.images), subfolder(root, self.masks)
-        photos, masks = layout.photos_and_masks(layout.images_under(photo_root))
-        if mask_root != photo_root:
-            found = layout.images_under(mask_root)
-            masks = found if self.masks else layout.photos_and_masks(found)[1]
-            if self.images:
-                photos = layout.images_under(photo_root)
-            taken = {mask_root / mask for mask in masks}
-            photos = [photo for photo in photos if photo_root / photo not in taken]
-        photo_of = pairing.pair(photo_root, photos, mask_root, masks, findings)
+        photo_root = subfolder(root, self.images)
+        matches = self._match(root, photo_root, findings)
+        files = paged(photo_root, matches, self.variable, findings)
+        stored = dict(findings.read_each(summarise, files))
+        rows = self._rows(root, stored, findings)
+        if self.encoding == "auto":
+            stored = cut_if_soft(stored, rows, self.void, findings)
+        stored = refuse_lossy(stored, findings)
+        sources, own_rows = layers.combine(
+            photo_root, matches, stored, rows, self.per_class, findings
+        )
+        merged = [source for source in sources if source not in stored]
+        stored |= dict(findings.read_each(summarise, merged))
+        summaries = {source: stored[source] for source in sources if source in stored}
+        summaries = self.labelled(summaries, sources, findings)
 
-        rows: list[Row] = []
-        if self.classes or self.reads_tables():
-            path, rows = find_table(root, self.classes)
-            if path:
-                findings.notes.append(f"Classes are from {path.name}.")
-        summaries = dict(findings.read_each(summarise, list(photo_of)))
-        rows = self.complete(rows or self.table)
-        reading = choose_reading(summaries, rows, self.encoding)
-        legend = Legend(summaries, reading, rows, self.void, findings)
+        rows, void = self.conventions(own_rows or rows, summaries, sources, findings)
+        reading = "index" if own_rows else choose_reading(summaries, rows, self.encoding)
+        legend = Legend(summaries, reading, rows, void, findings)
         classes = legend.classes() if summaries else {}
         entries = []
-        for mask, summary in summaries.items():
-            photo, labels = photo_of[mask], partial(mask_keys, mask.absolute(), reading)
-            entries.append(Entry(photo_root / photo, photo, labels, summary.shape))
+        for source, summary in summaries.items():
+            photo, labels = sources[source], partial(mask_keys, source.absolute(), reading)
+            part = matches[photo][0].part
+            entries.append(
+                Entry(photo_root / photo, photo, labels, summary.shape, part, source.page)
+            )
         return Listing(entries, classes)
+
+    def _match(
+        self, root: Path, photo_root: Path, findings: Findings
+    ) -> dict[Path, list[pairing.Match]]:
+        """Find the masks of each photo, by its path under `photo_root`."""
+        files = layout.images_under(photo_root, layout.ARRAY_SUFFIXES)
+        photos, masks = layout.photos_and_masks(files)
+        mask_root = root
+        if self.masks and (named := _in_folders_called(self.masks, root)):
+            masks = named
+        elif (mask_root := subfolder(root, self.masks)) != photo_root:
+            found = layout.images_under(mask_root, layout.ARRAY_SUFFIXES)
+            masks = found if self.masks else layout.photos_and_masks(found)[1]
+        if self.images and mask_root != photo_root:
+            photos = layout.images_under(photo_root)
+        taken = {mask_root / mask for mask in masks}
+        photos = [photo for photo in photos if photo_root / photo not in taken]
+        masks = preferred_encoding([mask for mask in masks if not layout.is_skipped(mask)] or masks)
+        matches = pairing.match(photo_root, photos, mask_root, masks, findings, tags=True)
+        matches = rivals.without_copies(matches)
+        if not (self.masks or self.table):  # a format with its own table has its own folders too
+            rivals.refuse_unnamed(root, photo_root, matches)
+        return matches
+
+    def _rows(self, root: Path, masks: dict[Source, Summary], findings: Findings) -> list[Row]:
+        rows: list[Row] = []
+        if self.classes or self.reads_tables():
+            path, rows = find_table(root, self.classes, _ids_used(masks, self.void))
+            if path:
+                findings.notes.append(f"Classes are from {path.name}.")
+        return self.complete(rows or self.table)
+
+    def labelled(
+        self, masks: dict[Source, Summary], photos: dict[Source, Path], findings: Findings
+    ) -> dict[Source, Summary]:
+        """Return the masks without the placeholders that a set has for its hidden labels."""
+        return masks
+
+    def conventions(
+        self,
+        rows: list[Row],
+        masks: dict[Source, Summary],
+        photos: dict[Source, Path],
+        findings: Findings,
+    ) -> tuple[list[Row], tuple[str, ...]]:
+        """Return the class table and the void values, as the set's own conventions amend them."""
+        return known_rules(rows, self.void, masks, photos, findings)
 
     def reads_tables(self) -> bool:
         return not self.table
 
     def complete(self, rows: list[Row]) -> list[Row]:
         return rows
+
+
+def _in_folders_called(name: Path, root: Path) -> list[Path]:
+    """List the masks in every folder of this name, unless it is the path of one folder."""
+    if (root / name).is_dir() or name.is_dir():
+        return []
+    files = layout.images_under(root, layout.ARRAY_SUFFIXES)
+    return [file for file in files if f"/{name.as_posix()}/" in f"/{file.as_posix()}"]
+
+
+def _ids_used(masks: dict[Source, Summary], void: tuple[str, ...]) -> int | None:
+    """Return how many ids, counting from 0, a list of names needs to cover these masks."""
+    if not masks or any(mask.kind == "colour" for mask in masks.values()):
+        return None
+    values = {value for mask in masks.values() for value in mask.values.tolist()}
+    if values == {0, 255} or any(mask.lossy for mask in masks.values()):
+        return 2
+    ids = {value for value in values - {255, 65535} if str(value) not in void}
+    return max(ids, default=0) + 1
 
 
 def subfolder(root: Path, given: Path | None) -> Path:

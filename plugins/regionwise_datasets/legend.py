@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 
 import attrs
 import numpy as np
@@ -13,6 +12,7 @@ from regionwise_datasets.class_tables import Row, numbered
 from regionwise_datasets.encoding import GREY, Summary
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import VOID_NAMES
+from regionwise_datasets.sources import Source
 from regionwise_datasets.table_forms import parse_colour
 
 _STRAY_PIXELS, _STRAY_SHARE = 16, 0.0005  # unknown values up to either are void, not an error
@@ -25,7 +25,7 @@ _DOUBT = "255 in the masks could be void or a class. Set dataset.void=255 or dat
 class Legend:
     """Maps keys to classes. A key is a mask value: an id or a packed colour, by `reading`."""
 
-    masks: dict[Path, Summary]
+    masks: dict[Source, Summary]
     reading: str
     rows: list[Row]
     void: Sequence[str]  # dataset.void; `none` turns off the usual void values

@@ -7,7 +7,11 @@ from typing import ClassVar
 import attrs
 
 from regionwise_datasets.class_tables import Row
+from regionwise_datasets.encoding import Summary
+from regionwise_datasets.findings import Findings
 from regionwise_datasets.folder import Folder, Voc
+from regionwise_datasets.known_sets import holds_label_ids
+from regionwise_datasets.sources import Source
 
 _MSRC_ARCHIVES = {
     "http://download.microsoft.com/download/3/3/9/339D8A24-47D7-412F-A1E8-1A415BC48A15/"
@@ -19,6 +23,12 @@ _VOC2010_ARCHIVES = {
     "VOCtrainval_03-May-2010.tar": "da459979d0c395079b5c75ee67908abb",
 }
 _MSRC_TWINS = {"9_10_s": "1_26_s", "9_15_s": "1_27_s"}  # duplicates, kept in one group
+# Cityscapes' ids of the classes that its benchmark scores. Their train ids count from 0.
+_CITYSCAPES_IDS = (7, 8, 11, 12, 13, 17, *range(19, 29), 31, 32, 33)
+_CITYSCAPES_VOID_COLOURS = [
+    (111, 74, 0), (81, 0, 81), (250, 170, 160), (230, 150, 140), (180, 165, 180), (150, 100, 100),
+    (150, 120, 90), (0, 0, 90), (0, 0, 110),
+]  # fmt: skip
 _FRAMES_PER_GROUP = 600  # 20 seconds of video
 
 
@@ -80,6 +90,60 @@ class CamVid(_Public):
             return None, None
         video, number = frame[1], int(frame[2])
         return f"{video} {number // _FRAMES_PER_GROUP}", video
+
+
+@attrs.frozen(kw_only=True)
+class Cityscapes(_Public):
+    """Cityscapes (Cordts and colleagues), in the 19 classes of its benchmark."""
+
+    table: ClassVar[list[Row]] = _table(**{
+        "road": (128, 64, 128), "sidewalk": (244, 35, 232), "building": (70, 70, 70),
+        "wall": (102, 102, 156), "fence": (190, 153, 153), "pole": (153, 153, 153),
+        "traffic light": (250, 170, 30), "traffic sign": (220, 220, 0),
+        "vegetation": (107, 142, 35), "terrain": (152, 251, 152), "sky": (70, 130, 180),
+        "person": (220, 20, 60), "rider": (255, 0, 0), "car": (0, 0, 142), "truck": (0, 0, 70),
+        "bus": (0, 60, 100), "train": (0, 80, 100), "motorcycle": (0, 0, 230),
+        "bicycle": (119, 11, 32),
+    })  # fmt: skip
+
+    def labelled(
+        self, masks: dict[Source, Summary], photos: dict[Source, Path], findings: Findings
+    ) -> dict[Source, Summary]:
+        """Leave out the test photos, whose masks mark only the car's bonnet and the borders."""
+        void = {0, 1, 2, 3} if holds_label_ids(masks) else {255}
+        hidden = {
+            source
+            for source, mask in masks.items()
+            if "test" in photos[source].parts
+            and set(mask.values.tolist()) <= ({0} if mask.kind == "grey" else void)
+        }
+        if hidden:
+            findings.notes.append(
+                f"{len(hidden)} test photos are left out, since their labels are not published."
+            )
+        return {source: mask for source, mask in masks.items() if source not in hidden}
+
+    def conventions(
+        self,
+        rows: list[Row],
+        masks: dict[Source, Summary],
+        photos: dict[Source, Path],
+        findings: Findings,
+    ) -> tuple[list[Row], tuple[str, ...]]:
+        in_colour = any(mask.kind == "colour" for mask in masks.values())
+        if self.classes or not (in_colour or holds_label_ids(masks)):
+            return rows, self.void
+        rows = [attrs.evolve(row, id=number) for row, number in zip(rows, _CITYSCAPES_IDS)]
+        if in_colour:
+            void = [Row("void", -1, colour) for colour in _CITYSCAPES_VOID_COLOURS]
+        else:
+            void = [Row("void", number) for number in range(34) if number not in _CITYSCAPES_IDS]
+        return rows + void, self.void
+
+    def grouping(self, stem: str) -> tuple[str | None, str | None]:
+        """Group the frames of a sequence. Names are `city_sequence_frame`."""
+        frame = re.match(r"((.+?)_\d{6})_\d{6}", stem)
+        return (frame[1], frame[2]) if frame else (None, None)
 
 
 @attrs.frozen(kw_only=True)

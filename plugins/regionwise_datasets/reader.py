@@ -1,6 +1,8 @@
 """The readers' base class, which turns listed files into samples with ids, parts and classes."""
 
+import contextlib
 import difflib
+import operator
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +15,7 @@ import numpy as np
 import core
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.layout import Part
-from regionwise_datasets.parts import assign_parts, short_ids
+from regionwise_datasets.parts import Choice, assign_parts, run_lengths, short_ids
 
 VOID_NAMES = ("__ignore__", "void", "unlabelled", "unlabeled")
 
@@ -43,6 +45,7 @@ class Reader:
     ignore: tuple[str, ...] = ()  # classes that become void
     frame: Literal["auto", "upright", "stored"] = "auto"  # of labels on EXIF-rotated photos
     bands: tuple[int, ...] = ()  # shown as red, green and blue, counting from 1
+    parts: dict[str, Choice] = attrs.field(factory=dict)  # by folder or list; `rest` is all others
 
     usual_frame: ClassVar[str | None] = None  # the format's convention, if it has one
 
@@ -61,7 +64,7 @@ class Reader:
 
     def grouping(self, stem: str) -> tuple[str | None, str | None]:
         """A photo's group and stratum. Roboflow's augmented copies share the name before `.rf.`."""
-        return (stem.rpartition(".rf.")[0] or None), None
+        return (stem.partition(".rf.")[0] if ".rf." in stem else None), None
 
     def samples(self) -> core.Samples:
         root, findings = self.locate(), Findings()
@@ -72,15 +75,20 @@ class Reader:
         classes, positions = self._final_classes(listing.classes)
         keys = np.array(sorted(positions), np.int64)
         table = np.array([*(positions[key] for key in keys), -1], np.int32)
-        paths = [entry.path for entry in entries]
-        parts = assign_parts(paths, root if root.is_dir() else root.parent, findings)
+        given = {entry.path: entry.part for entry in entries}
+        names = dict(zip(given, short_ids(list(given))))
+        parts = assign_parts(given, root if root.is_dir() else root.parent, self.parts, findings)
+        entries = [entry for entry in entries if entry.path in parts]
+        runs = run_lengths([entry.path for entry in entries if entry.page is not None], parts)
         samples = []
-        turns = self._turns(entries, findings)
-        for entry, name, part, turn in zip(entries, short_ids(paths), parts, turns):
+        for entry, turn in zip(entries, self._turns(entries, findings)):
+            name, (group, stratum) = names[entry.path], self.grouping(entry.path.stem)
+            if entry.page is not None:
+                group = group or f"{name}, run {entry.page // runs[entry.path]}"
+                name = f"{name}_{entry.page:03}"
             truth = partial(_truth, entry.labels, keys, table, turn)
             photo = core.Photo(entry.photo, name, page=entry.page, levels=core.Levels(self.bands))
-            group, stratum = self.grouping(entry.path.stem)
-            samples.append(core.Sample(photo, truth, part or entry.part, group, stratum))
+            samples.append(core.Sample(photo, truth, parts[entry.path], group, stratum))
         if counts := Counter(sample.part for sample in samples if sample.part):
             sizes = ", ".join(f"{count} {part}" for part, count in sorted(counts.items()))
             findings.notes.append(f"Own parts: {sizes}.")
@@ -145,14 +153,33 @@ def _rotation(entry: Entry) -> tuple[int, str | None] | None:
     if entry.shape is None or not isinstance(entry.photo, Path):
         return None
     try:
-        with core.open_image(entry.photo) as image:
-            turn = core.orientation(image)
-        upright = core.upright_shape(entry.photo) if turn >= 5 else None
+        turn = _orientation(entry.photo)
+        upright = core.upright_shape(entry.photo, entry.page or 0) if turn >= 5 else None
     except core.DataError:  # reported when the photo is checked
         return None
-    if upright and upright[0] != upright[1]:
-        return turn, "upright" if entry.shape == upright else "stored"
+    if upright:
+        frames = {"upright": upright, "stored": upright[::-1]}
+        for fits in (operator.eq, core.same_aspect):  # a mask may be at another resolution
+            fitting = [frame for frame, shape in frames.items() if fits(entry.shape, shape)]
+            if len(fitting) == 1:
+                return turn, fitting[0]
     return (turn, None) if turn > 1 else None
+
+
+@core.remembered
+def _tiff_orientation(photo: Path) -> int:
+    import tifffile
+
+    with core.reading(photo, "as a TIFF"), tifffile.TiffFile(photo) as file:
+        return int(file.pages.first.tags.valueof("Orientation", 1))
+
+
+def _orientation(photo: Path) -> int:
+    if photo.suffix.lower() in (".tif", ".tiff"):  # Pillow cannot open those with many bands
+        with contextlib.suppress(core.DataError):
+            return _tiff_orientation(photo)
+    with core.open_image(photo) as image:
+        return core.orientation(image)
 
 
 def _truth(

@@ -18,6 +18,7 @@ _HEADINGS = {
     "g": "g|green",
     "b": "b|blue",
 }
+_ALSO_CLASSES = {"title", "label", "name", "class", "category"}  # headings, or names of classes
 _LINES = [
     r"(?P<name>.+?):(?:(?P<r>\d+),(?P<g>\d+),(?P<b>\d+))?:[^:]*:[^:]*",  # CVAT
     r"(?P<r>\d+)\s+(?P<g>\d+)\s+(?P<b>\d+)\s+(?P<name>[^\d\s].*)",
@@ -40,7 +41,30 @@ def _role(heading: str) -> str | None:
     return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 
+def is_nnunet(content: Any) -> bool:
+    """Whether this is the `dataset.json` of nnU-Net or of the Medical Segmentation Decathlon."""
+    if not (isinstance(content, dict) and isinstance(content.get("labels"), dict)):
+        return False
+    return bool(content.keys() & {"channel_names", "modality", "file_ending", "numTraining"})
+
+
+def _from_nnunet(labels: dict[str, Any]) -> list[Record]:
+    if all(map(NUMBER.fullmatch, labels)) and all(isinstance(v, str) for v in labels.values()):
+        return from_json(labels)  # version 1 maps ids to names
+    records = []
+    for name, value in labels.items():
+        number, *others = value if isinstance(value, list) else [value]
+        if others:
+            raise ValueError(
+                f"'{name}' is a region of several ids: name each id with dataset.classes=FILE"
+            )
+        records.append({"name": "__ignore__" if name == "ignore" else name, "id": number})
+    return records
+
+
 def from_json(content: Any) -> list[Record]:
+    if is_nnunet(content):
+        return _from_nnunet(content["labels"])
     for key in ("id2label", "classes", "categories", "labels", "names"):
         if isinstance(content, dict) and isinstance(content.get(key), list | dict):
             content = content[key]
@@ -57,21 +81,44 @@ def from_json(content: Any) -> list[Record]:
     ]
 
 
-def from_text(text: str) -> list[Record]:
+def from_text(text: str, is_sheet: bool, used: int | None) -> list[Record]:
+    """Parse a table. `used` is how many ids, counting from 0, the masks need, if that is known."""
     comment = re.compile(r"\s*(#(?![0-9a-fA-F]{6}\b)|$)")
     lines = [line for line in text.splitlines() if not comment.match(line)]
     if records := _by_pattern(lines):
         return records
     rows = core.split_rows("\n".join(lines))
     if len(rows[0]) == 1:
-        headings = [at for at, (cell,) in enumerate(rows[:3]) if _role(cell) == "name"]
-        return [{"name": name} for (name,) in rows[max(headings, default=-1) + 1 :]]
+        names = [name for (name,) in rows]
+        return [{"name": name} for name in names[_first_class(names, is_sheet, used) :]]
     headed = not any(map(_is_value, rows[0])) and any(map(_role, rows[0]))
     if not headed and not any(_is_value(cell) for row in rows for cell in row):
         return [{"name": line} for line in lines]  # names with commas in them
     body = rows if any(map(_is_value, rows[0])) else [row for row in rows if row != rows[0]]
     roles = _roles(rows[0] if headed else [""] * len(rows[0]), body)
     return [dict(zip(roles, row)) for row in body]
+
+
+def _first_class(names: list[str], is_sheet: bool, used: int | None) -> int:
+    """Return where the classes start in a single column, which may have a title and a header."""
+    headings = [at for at, name in enumerate(names[:3]) if _role(name) == "name"]
+    if certain := [at for at in headings if names[at].casefold() not in _ALSO_CLASSES]:
+        return certain[-1] + 1
+    for at in headings:
+        word, below = names[at].casefold(), len(names) - at - 1
+        is_on_top = all(" " in title for title in names[:at])
+        if not (is_sheet or (is_on_top and word != "title")) or below < (used or 1):
+            continue
+        if used == below and (is_on_top or names[at].istitle()):
+            return at + 1
+        if used is not None:
+            raise ValueError(
+                f"'{names[at]}' could be a header or a class, and the masks do not show which: "
+                "put each class's id before its name, as in 0,sky"
+            )
+        if is_on_top and (is_sheet or word in ("class", "category")):
+            return at + 1
+    return 0
 
 
 def _is_value(cell: str) -> bool:

@@ -115,12 +115,12 @@ def test_a_jpeg_mask_is_named_as_the_cause():
 
 
 @pytest.mark.parametrize("table", [TABLE, None])
-@pytest.mark.parametrize("mask", [COLOURS[LAYOUT], ids([0, 255, 0])])
+@pytest.mark.parametrize("mask", [COLOURS[LAYOUT], ids([0, 255, 120])])
 def test_an_anti_aliased_mask_makes_no_new_classes(mask, table):
     image = Image.fromarray(mask).rotate(17, Image.Resampling.BILINEAR)
     folder(image)
     if table:
-        write("set/classes.csv", table if mask.ndim == 3 else "id,name\n0,a\n255,b")
+        write("set/classes.csv", table if mask.ndim == 3 else "id,name\n0,a\n120,c\n255,b")
     assert "anti-aliased" in problems(check(), "error")
     assert len(check().samples.classes) <= 4
 
