@@ -38,6 +38,8 @@ from .errors import DataError as DataError
 from .errors import ModelError as ModelError
 from .errors import PluginError as PluginError
 from .errors import RegionwiseError as RegionwiseError
+from .evaluation.agreement import at_chance as at_chance
+from .evaluation.agreement import swapped_labels as swapped_labels
 from .evaluation.analyses import iou_table as iou_table
 from .evaluation.analyses import results_table as results_table
 from .evaluation.analyses import study_tables as study_tables
@@ -69,6 +71,7 @@ from .inference.softmax import softmax as softmax
 from .inference.statistics import ContextStatistics as ContextStatistics
 from .inference.tuning import affordable as affordable
 from .inference.tuning import tune as tune
+from .io.attachments import is_elsewhere as is_elsewhere
 from .io.coco import decode_segmentation as decode_segmentation
 from .io.labels import fitted_to as fitted_to
 from .io.labels import read_labels as read_labels
@@ -89,6 +92,7 @@ from .io.pictures import encoded as encoded
 from .io.pictures import overlay as overlay
 from .io.pictures import paint_smaller_on_top as paint_smaller_on_top
 from .io.pictures import thumbnail as thumbnail
+from .io.saved_arrays import load_array as load_array
 from .io.tables import Signed as Signed
 from .io.tables import Table as Table
 from .io.text import read_json as read_json

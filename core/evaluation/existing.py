@@ -11,6 +11,7 @@ import numpy as np
 from core.components.stored import Stored
 from core.data import Class, Runs, Sample, Samples, class_faults, id_table
 from core.errors import DataError
+from core.evaluation.agreement import at_chance, swapped_labels
 from core.evaluation.evaluate import Evaluation
 from core.evaluation.scores import MaskScores
 from core.io.attachments import attach
@@ -22,6 +23,7 @@ from core.pipeline.splits import Protocol, Split, make_split
 from core.runtime import in_session, parallel_map, stage
 
 _MOST_UNKNOWN = 0.05  # of the labelled pixels, that may have a value that is no class's
+_INSPECTED = 48  # masks whose numbering is checked
 
 
 def evaluate_model(
@@ -97,7 +99,8 @@ def _score_files(
     files: list[Path], test: Samples, named: Sequence[Class], notes: list[str]
 ) -> MaskScores:
     *ids, void = id_table(named or test.classes).tolist()
-    positions = {number: index for index, number in enumerate(ids)} | {void: -1}
+    merged = {own.id: k for k, kind in enumerate(named or test.classes) for own in kind.members}
+    positions = {void: -1} | merged | {number: index for index, number in enumerate(ids)}
     if len(ids) == 2 and ids[0] == 0 and not named:  # a two-class mask marks its class 1 or 255
         values = parallel_map(lambda file: read_labels(file, {0: 0})[1], files)
         if (marks := set().union(*values)) in ({1}, {255}):
@@ -113,11 +116,24 @@ def _score_files(
     total = MaskScores.empty(len(test.classes))
     strays = []  # of each mask with unknown values: how many pixels, and an example
     resizings = 0
+    counts = []  # of some masks, spread over the set
+    inspected = set(files[:: len(files) // _INSPECTED + 1])
     for file, (scores, unknown, resized) in zip(files, parallel_map(score, range(len(files)))):
         total += scores
         resizings += resized
+        counts += [scores.confusion.T] if file in inspected else []
         if unknown and (pixels := scores.confusion[:, -1].sum()):
             strays.append((pixels, f"such as {unknown[0]} in {file}"))
+    if not named and (swapped := swapped_labels(np.array(counts))):
+        names = [*(f"'{kind.name}'" for kind in test.classes), "unknown values"]
+        pairs = [f"{names[label]} on {names[kind]}" for label, kind in swapped.items()]
+        raise DataError(
+            f"The masks, such as {files[0]}, agree with the truth far better with their ids "
+            f"shifted or swapped: they put {', '.join(pairs[:4])}. List their classes in a "
+            'classes.json beside them: [{"id": 0, "name": "..."}, ...].'
+        )
+    if at_chance(np.array(counts)):
+        notes.append("The masks agree with the truth at about chance. Are they for these photos?")
     if strays:
         share = sum(pixels for pixels, _ in strays) / total.confusion.sum()
         about = f"{share:.2%} of the labelled pixels have values that are no class's id or colour"

@@ -9,6 +9,7 @@ from core.data import Class, Runs, resized
 from core.errors import DataError
 from core.io.masks import pack_colour, read_mask
 from core.io.photos import IMAGE_SUFFIXES
+from core.io.saved_arrays import load_array
 from core.io.text import reading
 
 
@@ -18,11 +19,15 @@ def read_labels(
     """Return a mask's class positions, and its values that are no class's, which become -1.
 
     `positions` gives the position for each id. A picture in the colours of the classes `by_colour`
-    is read by colour instead. Raises `DataError` for an unreadable file.
+    or of their members is read by colour instead. Raises `DataError` for an unreadable file.
     """
     if isinstance(source, Path) and source.suffix.lower() in IMAGE_SUFFIXES:
         mask = read_mask(source)
-        table = {0: -1} | {int(pack_colour(kind.colour)): k for k, kind in enumerate(by_colour)}
+        table = {0: -1} | {
+            int(pack_colour(member.colour)): k
+            for k, kind in enumerate(by_colour)
+            for member in (kind, *kind.members)
+        }
         colours = mask.colours(mask.runs.values)
         are_ids = np.isin(mask.runs.values, list(positions)).all() and mask.kind != "palette"
         are_colours = np.isin(colours, list(table)).all() and colours.any()
@@ -30,10 +35,14 @@ def read_labels(
             return mask.runs.with_values(colours).renumbered(table)
         return mask.runs.renumbered(positions)
     with reading(source if isinstance(source, Path) else "the labels", "as an array of class ids"):
-        array = np.load(source) if isinstance(source, Path) else source
+        array = load_array(source)
+        while array.ndim > 2 and 1 in array.shape:
+            array = array.squeeze(array.shape.index(1))
+        if array.ndim != 2:
+            raise ValueError(f"its shape is {array.shape}, not (H, W)")
         if (array % 1).any():
             raise ValueError("its values are not whole numbers")
-        return Runs.encode(array.reshape(array.shape[-2:]).astype(np.int64)).renumbered(positions)
+        return Runs.encode(array.astype(np.int64)).renumbered(positions)
 
 
 def same_aspect(shape: tuple[int, ...], full: tuple[int, int]) -> bool:

@@ -7,9 +7,6 @@ import numpy as np
 
 import core
 
-_MOST_VALUES = 2_000_000_000
-_USUAL_NAMES = ("scores", "logits", "probabilities", "probs", "masks", "labels")
-
 
 def attachment(photo: core.Photo, name: str) -> tuple[Any, str]:
     """The attachment, and what messages call it."""
@@ -21,19 +18,35 @@ def attachment(photo: core.Photo, name: str) -> tuple[Any, str]:
     return source, str(source) if isinstance(source, Path) else f"the {name} of {photo.name}"
 
 
-def load_array(source: Any) -> np.ndarray:
-    """From an array, a .npy file, or a .npz file with one array or one of a usual name."""
-    if not isinstance(source, Path):
-        return np.asarray(source)
-    with core.reading(source, "as a numpy array"):
-        if source.suffix.lower() == ".npy":
-            return np.load(source, mmap_mode="r")
-        with np.load(source) as archive:
-            names = [name for name in archive if len(archive) == 1 or name in _USUAL_NAMES]
-            if len(names) != 1:
-                raise ValueError(
-                    f"it holds the arrays {', '.join(archive)}: keep one, or call one 'scores'"
-                )
-            if archive.zip.infolist()[list(archive).index(names[0])].file_size > 4 * _MOST_VALUES:
-                raise ValueError("it is past the limit of 8 GB unpacked")
-            return archive[names[0]]
+def is_picture(source: Any) -> bool:
+    return isinstance(source, Path) and source.suffix.lower() in core.IMAGE_SUFFIXES
+
+
+def is_table(source: Any) -> bool:
+    return isinstance(source, Path) and source.suffix.lower() in (".csv", ".tsv")
+
+
+def numbers_in(source: Any) -> np.ndarray | None:
+    """An array without its axes of 1, or a grey picture's values. None for a picture in colour."""
+    array = _grey_values(source) if is_picture(source) else core.load_array(source)
+    if array is None:
+        return None
+    if array.dtype.kind not in "biuf" or array.ndim < 2 or not array.size:
+        raise ValueError(f"it holds {array.dtype} of shape {array.shape}, not a map of numbers")
+    while array.ndim > 2 and 1 in (len(array), array.shape[-1]):
+        array = array[0] if len(array) == 1 else array[..., 0]
+    if not np.isfinite(array).all():
+        raise ValueError("it holds NaN or infinite values")
+    array = array.squeeze() if array.ndim > 3 else array
+    return array.astype(np.uint8) if array.dtype == bool else array
+
+
+def _grey_values(path: Path) -> np.ndarray | None:
+    with core.open_image(path) as image:
+        if image.mode not in ("1", "L", "LA", "RGB", "RGBA", "F") and image.mode[0] != "I":
+            return None
+        turn = core.orientation(image) if image.format != "TIFF" else 1
+        values = np.atleast_3d(np.asarray(image))
+    if values.shape[2] > 2 and (values[..., 1:3] != values[..., :1]).any():
+        return None
+    return core.turn_upright(values[..., 0], turn)

@@ -3,15 +3,14 @@
 import numpy as np
 
 import core
+from regionwise_given import squares
 
 
-def pixel_means(scores: np.ndarray, regions: core.Regions) -> np.ndarray:
-    """(N, C) from (C, h, w). Smaller maps are enlarged bilinearly, one channel at a time."""
-    import cv2
-
+def pixel_means(scores: np.ndarray, window: np.ndarray, regions: core.Regions) -> np.ndarray:
+    """(N, C) from a window of (C, h, w), which is enlarged bilinearly, one channel at a time."""
     runs, means = regions.runs, []
     for channel in scores:
-        full = cv2.resize(channel, regions.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        full = squares.bilinear(channel, window, regions.shape)
         sums = np.add.reduceat(full.ravel(), runs.starts)
         means.append(np.bincount(runs.values + 1, sums)[1:] / regions.areas)
     return np.stack(means, axis=1, dtype=np.float32)

@@ -9,7 +9,7 @@ import numpy as np
 from attrs.validators import ge, le
 
 import core
-from regionwise_given.arrays import attachment, load_array
+from regionwise_given.arrays import attachment
 
 
 @attrs.frozen(kw_only=True)
@@ -38,7 +38,7 @@ def region_numbers(photo: core.Photo) -> tuple[core.Runs, bool]:
             and source.suffix.lower() in core.IMAGE_SUFFIXES
         ):
             source = core.read_mask(source).runs.decode()
-        array = load_array(source) if masks is None else np.empty(0)
+        array = core.load_array(source) if masks is None else np.empty(0)
         if (
             array.ndim in (3, 4)
             and array.shape[-1] > 1

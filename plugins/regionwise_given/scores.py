@@ -1,37 +1,18 @@
 """Another model's scores or labels, as a vector over the classes for each region."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import attrs
 import numpy as np
 
 import core
-from regionwise_given import pooling
-from regionwise_given.arrays import attachment, load_array
-from regionwise_given.labels import read_labels
+from regionwise_given import channels, labels, pooling, squares, survey
+from regionwise_given.arrays import attachment
+from regionwise_given.evidence import best_way
+from regionwise_given.output import Labels, Scores
+from regionwise_given.reading import Reader
 from regionwise_given.regions import region_numbers
-from regionwise_given.tables import read_table
-
-_INSPECTED = 24  # training files from which the encoding is decided
-_SLACK = 0.01  # for float16 and for rounded tables
-
-
-@attrs.frozen(eq=False)
-class _Scores:
-    values: np.ndarray  # (C, h, w) for pixels, or (C, N) for regions
-    names: Sequence[str]  # of the channels; none for a binary model's single one
-    layout: str = "auto"
-    numbers: np.ndarray | None = None  # of the regions, if a table has them
-
-    @property
-    def in_range(self) -> bool:
-        return bool(-_SLACK < self.values.min() <= self.values.max() < 1 + _SLACK)
-
-    @property
-    def sum_to_one(self) -> bool:
-        return self.in_range and np.allclose(self.values.sum(axis=0), 1, atol=5 * _SLACK)
 
 
 @attrs.define(kw_only=True)
@@ -42,21 +23,106 @@ class GivenScores:
     layout: Literal["auto", "chw", "hwc"] = "auto"
     channels: tuple[str, ...] = ()  # the class in each channel, if not the data set's own order
     void: tuple[int, ...] = (255, 65535)  # ids in a mask of labels that mean no answer
+    square: Literal["auto", "stretched", "padded", "centred"] = "auto"  # a photo in a square map
+    verify: bool = True  # refuse scores that do not agree with the training labels
 
     classes: list[core.Class] = core.learned()
     found_kind: str = core.learned()
     found_layout: str = core.learned()
+    found_square: str | None = core.learned()  # "unclear" if the labels did not decide
+    found_channels: list[str] | None = core.learned()  # None in models that average channels
+    found_scale: int | None = core.learned()  # of a one-channel map; 0 for hard labels
+    found_marks: dict[int, int] | None = core.learned()  # which of two classes a mask's value is
+    found_void: list[int] | None = core.learned()  # the labels of ignored classes
     requirements = core.Requirements(needs_attachment="scores")
 
-    def fit(self, photos: Sequence[core.Photo], classes: Sequence[core.Class]) -> Self:
-        """Decide, once for the data set, the order of the axes and what the numbers are."""
+    def fit(
+        self,
+        photos: Sequence[core.Photo],
+        classes: Sequence[core.Class],
+        regions: Sequence[core.Regions] | None = None,
+        truths: Sequence[np.ndarray] | None = None,
+    ) -> Self:
+        """Decide, once for the data set, what the numbers are and how they lie on the photos.
+
+        Raises `DataError` if that is ambiguous, or if they do not agree with the truths.
+        """
         self.classes, self.found_layout = list(classes), self.layout
-        kinds = {}
-        for photo in photos[:: max(1, len(photos) // _INSPECTED)]:
-            source, name = attachment(photo, "scores")
-            if scores := self._read(photo, source, name):
-                self.found_layout = self.found_layout if scores.layout == "auto" else scores.layout
-                kinds[_kind_of(scores)] = name
+        self._decide_maps(photos)
+        seen = survey.glimpses(self._reader, photos, regions, truths)
+        self._decide_kind(seen)
+        labelled = [glimpse for glimpse in seen if glimpse.truth is not None]
+        self._decide_square(seen)
+        self._decide_channels(seen, labelled)
+        self.found_void = []
+        if truths is not None and self.found_kind == "hard labels":
+            self.found_void = survey.ignored_values(self._reader, photos, truths, self._way)
+        if labelled and self.verify:
+            order = self.found_channels or ()
+            evidence, names = survey.compared(labelled, self._reader, self._way, order)
+            evidence.require_agreement(names, labelled[0].name)
+        return self
+
+    @property
+    def notes(self) -> list[str]:
+        layout = f", in {self.found_layout.upper()} order" * (self.found_layout != "auto")
+        scale = f" from 0 to {self.found_scale}" * ((self.found_scale or 0) > 1)
+        notes = [f"The given scores are read as {self.found_kind}{scale}{layout}."]
+        if self.found_square == "unclear":
+            notes.append(
+                "The scores are square, and no labels show how the photos were made so. They are "
+                f"taken as stretched. If they were padded, set {squares.SETTING}."
+            )
+        elif self.found_square:
+            why = "as the labels show" if self.square == "auto" else "as set"
+            notes.append(
+                f"The scores are square: the photos were {squares.WAYS[self._way]}, {why}."
+            )
+        if "" in (self.found_channels or ()) and len(self.found_channels or ()) <= 32:
+            listed = ", ".join(name or "(dropped)" for name in self.found_channels or ())
+            notes.append(f"Their channels are {listed}.")
+        if self.found_void:
+            listed = ", ".join(map(str, self.found_void))
+            notes.append(f"Labels of ignored classes mean no answer: {listed}.")
+        return notes
+
+    def extract(self, photo: core.Photo, regions: core.Regions) -> np.ndarray:
+        if self.classes is None:
+            raise core.ModelError("given is not fitted yet: call fit(photos, classes) first.")
+        output, name = self._reader.read(photo), attachment(photo, "scores")[1]
+        if isinstance(output, Labels):
+            return pooling.majority(self._mask(output, photo, name), regions, len(self.classes))
+        logits = self.found_kind == "logits"
+        if output.sum_to_one if logits else not output.in_range:
+            raise core.DataError(
+                f"{name}: these are not {self.found_kind}, as the training images' scores were."
+            )
+        columns, values = self._columns(output, name), output.probabilities(logits)
+        if values.ndim == 3:
+            pooled = pooling.pixel_means(values, self._window(values.shape[1:], photo), regions)
+        else:
+            with core.reading(name, "for these regions"):
+                pooled = pooling.row_means(
+                    values.T, output.numbers, *region_numbers(photo), regions
+                )
+        return (pooled.clip(0, 1) @ columns).clip(0, 1)
+
+    def _decide_maps(self, photos: Sequence[core.Photo]) -> None:
+        """Tell a two-class model's one-channel scores from its masks."""
+        self.found_scale, self.found_marks = 0, {}
+        if len(self.classes) == 2:
+            values = survey.map_values(self._reader, photos)
+            own = channels.own_classes(self.classes)
+            greys = [kind.colour[0] for kind in own if len(set(kind.colour)) == 1]
+            known = [*self._reader.ids, *greys]
+            self.found_scale = labels.full_scale(values, known, forced=self.kind != "auto")
+            if not self.found_scale and len(self.channels) in (0, 2):
+                self.found_marks = labels.marks(values, self.classes)
+
+    def _decide_kind(self, seen: Sequence[survey.Glimpse]) -> None:
+        layouts = (glimpse.layout for glimpse in seen if glimpse.layout != "auto")
+        self.found_layout = next(layouts, self.layout)
+        kinds = {glimpse.kind: glimpse.name for glimpse in seen}
         order = ("logits", "doubtful", "independent", "probabilities")
         found = next((kind for kind in order if kind in kinds), "hard labels")
         self.found_kind = found if self.kind == "auto" else self.kind
@@ -65,122 +131,98 @@ class GivenScores:
                 f"{kinds[found]}: the scores pass 1 but are never negative, so they could be "
                 "logits or scaled probabilities. Set features.kind=logits, or scale them to 0..1."
             )
-        return self
+
+    def _decide_square(self, seen: Sequence[survey.Glimpse]) -> None:
+        misfits = [glimpse for glimpse in seen if glimpse.is_misfit]
+        labelled = [glimpse for glimpse in misfits if glimpse.truth is not None]
+        self.found_square = None
+        if misfits:
+            self.found_square = "unclear" if self.square == "auto" else self.square
+        if labelled and self.square == "auto":
+            by_way = {
+                way: survey.compared(labelled, self._reader, way, ())[0] for way in squares.WAYS
+            }
+            self.found_square = best_way(by_way) or "unclear"
+
+    def _decide_channels(
+        self, seen: Sequence[survey.Glimpse], labelled: Sequence[survey.Glimpse]
+    ) -> None:
+        """Where ignored classes leave spare channels, the labels show which those are."""
+        reader, self.found_channels = self._reader, []
+        count = next((glimpse.channel_count for glimpse in seen if glimpse.channel_count), 0)
+        orders = reader.orders(count) if count else []
+        if not orders:
+            return
+        if not reader.has_spare(count):
+            self.found_channels = orders[0]
+        if labelled and (reader.has_spare(count) or len(orders) > 1):
+            fits = [survey.compared(labelled, reader, self._way, order)[0] for order in orders]
+            best = max(range(len(orders)), key=lambda at: fits[at].accuracy - 0.1 * at)
+            if not reader.has_spare(count) or fits[best].is_best_numbering:
+                self.found_channels = orders[best]
+        if not self.found_channels:
+            raise _unnamed(seen[0].name, count, self.classes)
 
     @property
-    def notes(self) -> list[str]:
-        layout = f", in {self.found_layout.upper()} order" * (self.found_layout != "auto")
-        return [f"The given scores are read as {self.found_kind}{layout}."]
+    def _reader(self) -> Reader:
+        position = channels.positions(self.classes)
+        own = channels.own_classes(self.classes)
+        # With `channels`, a hard label is a channel's number.
+        names = dict(enumerate(self.channels)) or {kind.id: kind.name for kind in own}
+        ids = {label: position.get(name, -1) for label, name in names.items()}
+        pair = [ids[0], ids.get(1, -1)] if self.channels else [0, 1]
+        marks = {value: pair[which] for value, which in (self.found_marks or {}).items()}
+        return Reader(
+            classes=self.classes,
+            names=self.channels,
+            layout=self.found_layout,
+            scale=self.found_scale or 0,
+            ids=dict.fromkeys(self.void, -1) | ids | marks,
+        )
 
-    def extract(self, photo: core.Photo, regions: core.Regions) -> np.ndarray:
-        if self.classes is None:
-            raise core.ModelError("given is not fitted yet: call fit(photos, classes) first.")
-        source, name = attachment(photo, "scores")
-        scores = self._read(photo, source, name)
-        if scores is None:
-            labels = read_labels(photo, source, name, self.classes, self._label_ids())
-            return pooling.majority(labels, regions, len(self.classes))
-        values = self._probabilities(scores, name)
-        if values.ndim == 3:
-            pooled = pooling.pixel_means(values, regions)
-        else:
-            with core.reading(name, "for these regions"):
-                pooled = pooling.row_means(
-                    values.T, scores.numbers, *region_numbers(photo), regions
-                )
-        return pooled.clip(0, 1) @ self._columns(scores.names or self._channel_names(2), name)
+    @property
+    def _way(self) -> str:
+        way = self.found_square or self.square
+        return way if way in squares.WAYS else "stretched"
 
-    def _read(self, photo: core.Photo, source: Any, name: str) -> _Scores | None:
-        """None for hard labels."""
-        suffix = source.suffix.lower() if isinstance(source, Path) else ""
-        if suffix in core.IMAGE_SUFFIXES:
-            return None
-        with core.reading(name, "as scores"):
-            if suffix in (".csv", ".tsv"):
-                table = read_table(source, self.classes)
-                numbers, rows = table.rows_for(photo)
-                return _Scores(rows.T, table.columns, numbers=numbers)
-            array = load_array(source)
-            while array.ndim > 2 and 1 in (len(array), array.shape[-1]):
-                array = array[0] if len(array) == 1 else array[..., 0]
-            if not np.isfinite(array).all():
-                raise ValueError("it holds NaN or infinite values")
-            if array.ndim != 2:
-                return self._pixel_scores(array, photo, name)
-            if (
-                "regions" in photo.attachments
-                and array.shape != photo.shape
-                and (names := self._channel_names(array.shape[1]))
-            ):
-                return _Scores(np.array(array.T, np.float32), names)
-            if (array == np.rint(array)).all():
-                return None
-            if len(self.classes) != 2 or not core.same_aspect(array.shape, photo.shape):
-                raise ValueError(
-                    "one channel scores only two classes, and a table needs attachments.regions"
-                )
-            return _Scores(np.array(array[None], np.float32), ())
+    def _window(self, shape: tuple[int, ...], photo: core.Photo) -> np.ndarray:
+        if (
+            self.square == "auto"
+            and not self.found_square
+            and squares.is_misfit(shape, photo.shape)
+        ):
+            squares.say_stretched()
+        return squares.window(shape, photo.shape, self._way)
 
-    def _pixel_scores(self, array: np.ndarray, photo: core.Photo, name: str) -> _Scores:
-        readings = {"chw": array, "hwc": array.transpose(2, 0, 1)} if array.ndim == 3 else {}
-        fitting = [
-            _Scores(np.ascontiguousarray(chw, np.float32), names, layout)
-            for layout, chw in readings.items()
-            if self.found_layout in ("auto", layout)
-            and core.same_aspect(chw.shape[1:], photo.shape)
-            and (names := self._channel_names(len(chw)))
-        ]
-        if len(fitting) > 1:
+    def _mask(self, output: Labels, photo: core.Photo, name: str) -> core.Runs:
+        if unknown := sorted(set(output.unknown) - {*self.void, *(self.found_void or ())}):
             raise core.DataError(
-                f"{name}: either end of its shape {array.shape} could be the classes. "
-                "Set features.layout=chw or features.layout=hwc."
+                f"{name}: its value {unknown[0]} is no class's id or colour. If it means no answer "
+                f"or an ignored class, set features.void=[{unknown[0]}]."
+                + " For a map of probabilities, set features.kind=probabilities."
+                * (len(self.classes) == 2)
             )
-        if not fitting:
-            raise core.DataError(
-                f"{name}: its shape {array.shape} is not {len(self.channels or self.classes)} "
-                f"classes by a map with the aspect of the photo, {photo.shape}. "
-                "Name other channels with features.channels=[...]."
-            )
-        return fitting[0]
+        place = self._window(output.values.shape, photo)
+        runs = core.Runs.encode(squares.nearest(output.values, place, photo.shape))
+        return runs.with_values(np.where(runs.values < len(self.classes), runs.values, -1))
 
-    def _probabilities(self, scores: _Scores, name: str) -> np.ndarray:
-        values, logits = scores.values, self.found_kind == "logits"
-        if scores.sum_to_one if logits else not scores.in_range:
-            raise core.DataError(
-                f"{name}: these are not {self.found_kind}, as the training images' scores were."
-            )
-        if not scores.names:
-            values = np.concatenate([np.zeros_like(values) if logits else 1 - values, values])
-        if logits:
-            values = np.exp(values - values.max(axis=0))
-            values /= values.sum(axis=0)
-        return values
-
-    def _channel_names(self, count: int) -> Sequence[str]:
-        """Channels follow the list of classes, or else their ids. Empty if neither fits."""
-        by_id = {kind.id: kind.name for kind in self.classes}
-        own = [list(by_id.values()), [by_id.get(number, "") for number in range(max(by_id) + 1)]]
-        orders = [self.channels] if self.channels else own
-        return next((names for names in orders if len(names) == count), ())
-
-    def _label_ids(self) -> dict[int, int]:
-        """Each hard label's class position. With `channels`, a label is a channel's number."""
-        position = {kind.name: k for k, kind in enumerate(self.classes)}
-        names = dict(enumerate(self.channels)) or {kind.id: kind.name for kind in self.classes}
-        return dict.fromkeys(self.void, -1) | {
-            label: position.get(name, -1) for label, name in names.items()
-        }
-
-    def _columns(self, names: Sequence[str], source: str) -> np.ndarray:
-        """(channels, K) ones. A channel of another class is dropped, but every class needs one."""
-        columns = np.array(names)[:, None] == [kind.name for kind in self.classes]
-        for kind, column in zip(self.classes, columns.T):
-            if not column.any():
-                raise core.DataError(f"{source}: it has no score for the class '{kind.name}'.")
-        return (columns / columns.sum(axis=0)).astype(np.float32)
+    def _columns(self, scores: Scores, name: str) -> np.ndarray:
+        """(channels, K) weights, which add the channels of a merged class."""
+        count, names = scores.channel_count, scores.columns
+        if not names and len(self.found_channels or ()) == count:
+            names = self.found_channels or ()
+        elif not names:
+            if self._reader.has_spare(count) or not self._reader.orders(count):
+                raise _unnamed(name, count, self.classes)
+            names = self._reader.orders(count)[0]
+        columns = channels.merging(names, self.classes, name)
+        if scores.columns or self.found_channels is None:  # a repeated name counts once
+            columns /= np.array([[names.count(own)] for own in names])
+        return columns
 
 
-def _kind_of(scores: _Scores) -> str:
-    if scores.in_range:
-        return "probabilities" if scores.sum_to_one else "independent"
-    return "logits" if scores.values.min() < 0 else "doubtful"
+def _unnamed(name: str, count: int, classes: Sequence[core.Class]) -> core.DataError:
+    return core.DataError(
+        f"{name}: it has {count} channels for {len(channels.own_classes(classes))} classes. Name "
+        "each with 'features.channels=[...]'. Those with another name are dropped."
+    )

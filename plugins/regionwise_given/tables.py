@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 import core
+from regionwise_given.channels import own_classes
 
 _IMAGE = re.compile(r"(image|img|file|photo)[ _]?(id|name|path)?", re.I)
 _REGION = re.compile(r"((region|segment|superpixel|mask)[ _]?(id|index|number)?|id|index)", re.I)
@@ -25,7 +26,10 @@ class ScoreTable:
     def rows_for(self, photo: core.Photo) -> Rows:
         path = _image_key(photo.id)
         found = self.images.get("") or self.images.get(PurePosixPath(path).name, {})
-        if len(found) > 1:
+        ours = {key: rows for key, rows in found.items() if not core.is_elsewhere(key, photo)}
+        if found and not ours:
+            raise ValueError(f"its rows for {min(found)} are from another folder than {photo.name}")
+        if len(found := ours) > 1:
             found = {key: rows for key, rows in found.items() if f"/{key}".endswith(f"/{path}")}
         if len(found) != 1:
             raise ValueError(f"it has no rows, or rows of several images, for {photo.id}")
@@ -38,9 +42,10 @@ def read_table(path: Path, classes: Sequence[core.Class]) -> ScoreTable:
     with core.reading(path, "as a table of scores"):
         header, *rows = core.read_rows(path)
         rows = [row for row in rows if row != header]  # tables that were joined repeat it
-        names = {str(kind.id): kind.name for kind in classes}
-        names |= {kind.name.casefold(): kind.name for kind in classes}
-        names |= {kind.name: kind.name for kind in classes}
+        known = [*classes, *own_classes(classes)]
+        names = {str(kind.id): kind.name for kind in known}
+        names |= {kind.name.casefold(): kind.name for kind in known}
+        names |= {kind.name: kind.name for kind in known}
         scored = {
             at: name
             for at, cell in enumerate(header)
@@ -48,7 +53,8 @@ def read_table(path: Path, classes: Sequence[core.Class]) -> ScoreTable:
         }
         if not scored:
             raise ValueError("its first row must name the classes")
-        others = [at for at in range(len(header)) if at not in scored]
+        # A number heads the column of a class, here an ignored one.
+        others = [at for at, cell in enumerate(header) if at not in scored and not cell.isdecimal()]
         image = next((at for at in others if _IMAGE.fullmatch(header[at])), None)
         # Whatever its heading, a leading column of whole numbers is the regions'.
         leading = [

@@ -1,5 +1,7 @@
 """`check`: listing all that is wrong with a data set and its attachments."""
 
+from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -7,10 +9,12 @@ import attrs
 from core.cli import printing
 from core.cli.tasks.task import Choice, DataTask, Job
 from core.components import registry
-from core.components.interfaces import Requirements
-from core.data import DataProblem, Photo, Samples
+from core.components.interfaces import HasNotes, Requirements
+from core.components.stored import Stored
+from core.data import DataProblem, Photo, Regions, Sample, Samples
 from core.errors import ConfigError, DataError, PluginError, RegionwiseError
 from core.pipeline.checks import Checked, check
+from core.pipeline.held_out import Lazy
 from core.pipeline.model import require_attachments
 from core.pipeline.recipe import Recipe
 from core.runtime import parallel_map, write_json
@@ -63,24 +67,42 @@ class Check(DataTask):
 
 def _check_attachments(checked: Checked, recipe: Recipe) -> Checked:
     """Read every photo's attachments, and add what is wrong with them to the problems."""
-    segmenter, features = recipe.segmenter, recipe.features
-    photos = [sample.photo for sample in checked.samples]
-    attached = {name for photo in photos for name in photo.attachments}
-    describe = features.requirements.needs_attachment in attached
-
-    def problem(photo: Photo) -> DataProblem | None:
-        try:
-            require_attachments([segmenter, features] if describe else [segmenter], [photo])
-            regions = segmenter.segment(photo)
-            if describe:  # fitted to this photo alone, so that one bad file hides no other
-                features.fitted([photo], checked.samples.classes, [regions]).extract(photo, regions)
-        except RegionwiseError as error:
-            return DataProblem("error", "unusable attachment", photo.name, str(error), "")
-        return None
-
-    if attached:
-        found = list(filter(None, parallel_map(problem, photos, "checking attachments")))
-    else:
+    segmenter, features, samples = recipe.segmenter, recipe.features, checked.samples
+    attached = {name for sample in samples for name in sample.photo.attachments}
+    if not attached:
         message, remedy = "No attachment matches a photo.", "Name each file after its photo."
-        found = [DataProblem("error", "no attachments", "", message, remedy)]
-    return attrs.evolve(checked, problems=checked.problems + found)
+        problem = DataProblem("error", "no attachments", "", message, remedy)
+        return attrs.evolve(checked, problems=[*checked.problems, problem])
+    describe = features.requirements.needs_attachment in attached
+    found: list[DataProblem] = []
+
+    def passing(read: Callable[[Photo], object], chosen: Sequence[Sample]) -> list[Sample]:
+        def fault(sample: Sample) -> DataProblem | None:
+            try:
+                read(sample.photo)
+            except RegionwiseError as error:
+                name = sample.photo.name
+                return DataProblem("error", "unusable attachment", name, str(error), "")
+            return None
+
+        faults = list(parallel_map(fault, chosen, "checking attachments"))
+        found.extend(filter(None, faults))
+        return [sample for sample, failed in zip(chosen, faults) if not failed]
+
+    def segment(photo: Photo) -> Regions:
+        require_attachments([segmenter, features] if describe else [segmenter], [photo])
+        return stored.segment(photo)
+
+    stored = Stored.of("segmenter", segmenter.component)
+    if (usable := passing(segment, samples.items)) and describe:
+        photos = [sample.photo for sample in usable]
+        truths = Lazy(attrgetter("truth"), usable)
+        try:  # to the whole set, so that it decides as it would in training
+            fitted = features.fitted(photos, samples.classes, Lazy(segment, photos), truths)
+        except RegionwiseError as error:
+            found.append(DataProblem("error", "unusable attachments", "", str(error), ""))
+        else:
+            passing(lambda photo: fitted.extract(photo, segment(photo)), usable)
+            if isinstance(fitted.component, HasNotes):
+                samples = attrs.evolve(samples, notes=[*samples.notes, *fitted.component.notes])
+    return attrs.evolve(checked, samples=samples, problems=checked.problems + found)
