@@ -27,8 +27,10 @@ def swapped_labels(counts: np.ndarray) -> dict[int, int]:
     images = {label: counts[:, label, kind] > 0 for label, kind in moved.items()}
     often = {label for label in moved if images[label].sum() >= _FEWEST_IMAGES}
     chain = any(moved[label] in often for label in often)
+    # Of two inverted classes, a thin one may overlap too little to be among the moved.
+    inverted = total.shape[1] == 2 and bool(moved) and _skill(total) < -0.15
     most = (
-        len(moved) > 1
+        (len(moved) > 1 or inverted)
         and np.any([*images.values()], axis=0).sum() >= _FEWEST_IMAGES
         and total[list(moved), list(moved.values())].sum() > total.sum() / 2
     )
@@ -49,6 +51,8 @@ def at_chance(counts: np.ndarray) -> bool:
         return False
     if given.argmax() == true.argmax() and _variety(given) < _variety(true) / 2:
         return False  # a timid model, which seldom names the smaller classes
+    if total.trace() > 1.25 * (given[: len(true)] / given.sum()) @ true:
+        return False  # among many classes, a little skill is well above chance
     skill = _skill(total)
     jackknife = np.std([_skill(total - image) for image in counts]) * np.sqrt(images - 1)
     return bool(skill < 0.05 and skill + stdtrit(images - 1, 0.95) * jackknife < 0.15)

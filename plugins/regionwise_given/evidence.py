@@ -68,7 +68,10 @@ class Evidence:
         room = 1 - with_others(self.truth, self.truth).mean()
         if room < 0.2 or 1 - with_others(self.given, self.given).mean() < room / 2:
             return False  # the truth, or the model, is much the same for every photo
-        gains = (_agreement(self.given, self.truth) - with_others(self.given, self.truth)) / room
+        own, others = _agreement(self.given, self.truth), with_others(self.given, self.truth)
+        if own.mean() > 1.1 * others.mean():
+            return False
+        gains = (own - others) / room
         return bool(gains.mean() < 0.05 and gains.mean() + 2 * gains.std() / count**0.5 < 0.15)
 
     def require_agreement(self, names: Sequence[str], example: str) -> None:

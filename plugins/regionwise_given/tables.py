@@ -1,6 +1,7 @@
 """Scores for each region, in a table for one image or for all."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -40,8 +41,10 @@ class ScoreTable:
 def read_table(path: Path, classes: Sequence[core.Class]) -> ScoreTable:
     """A column for each class, by name or id, and perhaps for the image and the region."""
     with core.reading(path, "as a table of scores"):
-        header, *rows = core.read_rows(path)
+        header, *rows = core.read_rows(path) or [[]]
         rows = [row for row in rows if row != header]  # tables that were joined repeat it
+        if not rows:
+            raise ValueError("it needs a row of class names, and rows of scores under it")
         known = [*classes, *own_classes(classes)]
         names = {str(kind.id): kind.name for kind in known}
         names |= {kind.name.casefold(): kind.name for kind in known}
@@ -71,10 +74,14 @@ def read_table(path: Path, classes: Sequence[core.Class]) -> ScoreTable:
             by_image["" if image is None else _image_key(row[image])].append(row)
         images: dict[str, dict[str, Rows]] = defaultdict(dict)
         for key, found in by_image.items():
-            numbers = None if region is None else np.array([_number(row[region]) for row in found])
+            numbers = (
+                None
+                if region is None
+                else np.array([_number(row, region, header) for row in found])
+            )
             if numbers is not None and (len(set(numbers)) < len(numbers) or (numbers % 1).any()):
                 raise ValueError(f"the regions{key and ' of ' + key} need distinct whole numbers")
-            scores = np.array([[_number(row[at]) for at in scored] for row in found])
+            scores = np.array([[_number(row, at, header) for at in scored] for row in found])
             images[PurePosixPath(key).name][key] = numbers, scores
         return ScoreTable(list(scored.values()), dict(images))
 
@@ -86,9 +93,11 @@ def _image_key(name: str) -> str:
     return re.sub(r"(^|/)0+(?=\d+$)", r"\1", path.as_posix())
 
 
-def _number(cell: str) -> float:
+def _number(row: list[str], column: int, header: list[str]) -> float:
     """With a decimal point or comma, or as a percentage."""
+    cell = unicodedata.normalize("NFKC", row[column])
     if not _NUMBER.fullmatch(cell):
-        raise ValueError(f"'{cell}' is not a number")
+        place = f"under '{header[column]}', in the row that starts '{', '.join(row[:3])}'"
+        raise ValueError(f"'{cell}' is not a number: {place}" if cell else f"no value {place}")
     text = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
     return float(text.rstrip("%").rstrip() + "e-2") if text.endswith("%") else float(text)

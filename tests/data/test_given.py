@@ -95,7 +95,9 @@ def test_score_tables_however_they_were_saved(table):
     [
         ("region,sky,cow,grass\n0,1,0,0\n1,1,0,0", "no row for region 2"),
         ("sky,cow\n1,0\n1,0\n1,0", "grass"),
-        ("sky,cow,grass\n1,0,0\n1,0,NaN\n1,0,0", "not a number"),
+        ("sky,cow,grass\n1,0,0\n1,0,NaN\n1,0,0", "not a number: under 'grass'"),
+        ("sky,cow,grass\n1,0,0\n1,,0\n1,0,0", "no value under 'cow'"),
+        ("sky,cow,grass", "rows of scores"),
     ],
 )
 def test_an_incomplete_table_is_refused(table, cause):

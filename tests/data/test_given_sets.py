@@ -306,3 +306,10 @@ def test_the_wrong_part_is_refused_in_a_table_or_beside_the_right_one():
     ours = core.Photo(save("val/0.png", np.zeros(SHAPE, np.uint8)), "0", {"scores": table})
     with pytest.raises(core.DataError, match="another folder"):
         core.create("features", "given").fit([ours], PAIR)
+
+
+def test_inverted_masks_of_a_thin_class_are_refused():
+    truths = np.zeros((4, *SHAPE), np.int32)
+    truths[:, :, 40:43] = 1
+    with pytest.raises(core.DataError, match="shifted or swapped"):
+        fitted(1 - np.roll(truths, 2, axis=2), truths, PAIR)
