@@ -24,16 +24,31 @@ def decode_segmentation(segmentation: Any, shape: tuple[int, int]) -> np.ndarray
         return rle.decode(rle.merge(rle.frPyObjects(segmentation, *shape))).view(bool)
     if tuple(segmentation["size"]) != tuple(shape):
         raise ValueError(f"a mask of size {segmentation['size']} is in an image of size {shape}")
-    if isinstance(segmentation["counts"], list):
-        segmentation = rle.frPyObjects(segmentation, *shape)
-    counts = segmentation["counts"]
-    last = (counts.encode() if isinstance(counts, str) else counts)[-1:]
-    if not b"0" <= last < b"P":  # a later character would announce one more
-        raise ValueError("a mask's counts are cut short")
-    mask = rle.decode(segmentation)
-    if mask.sum(dtype=np.int64) != rle.area(segmentation):
+    written = segmentation["counts"]
+    counts = np.array(written) if isinstance(written, list) else _unpacked(written)
+    if counts.sum() != shape[0] * shape[1] or not 0 <= counts.min() <= counts.max() <= MAX_PIXELS:
         raise ValueError("a mask's counts do not add up to its size")
-    return mask.view(bool)
+    if isinstance(written, list):
+        segmentation = rle.frPyObjects(segmentation, *shape)
+    return rle.decode(segmentation).view(bool)
+
+
+def _unpacked(text: str | bytes) -> np.ndarray:
+    """Return a string's counts, which pycocotools does not expose.
+
+    A character holds five bits of a signed number, and a sixth if more follow. From the fourth on,
+    a number is the difference from the count two before.
+    """
+    codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8) - np.int64(48)
+    if not len(codes) or codes[-1] & 32 or not 0 <= codes.min() <= codes.max() < 64:
+        raise ValueError("a mask's counts are cut short or damaged")
+    ends = np.flatnonzero(codes < 32)
+    starts = np.r_[0, ends[:-1] + 1]
+    places = np.arange(len(codes)) - np.repeat(starts, ends - starts + 1)
+    digits = np.where(codes < 32, (codes ^ 16) - 16, codes & 31)
+    counts = np.add.reduceat(digits << 5 * places, starts)
+    counts[1::2], counts[2::2] = counts[1::2].cumsum(), counts[2::2].cumsum()
+    return counts
 
 
 def coco_annotations(mask: np.ndarray, classes: Sequence[Class]) -> list[dict[str, Any]]:
