@@ -10,9 +10,9 @@ from typing import Any
 import attrs
 
 import core
-from regionwise_datasets import layout, pairing, shapes
+from regionwise_datasets import drawing, shapes, signatures
+from regionwise_datasets.exports import ExportReader
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.folder import subfolder
 from regionwise_datasets.parts import part_of_file
 from regionwise_datasets.reader import Entry, Listing
 
@@ -35,62 +35,26 @@ class _Document:
 
 
 @attrs.frozen(kw_only=True)
-class Coco(shapes.ShapeReader):
+class Coco(ExportReader):
     """COCO instance annotations: polygons and run-length masks. Smaller shapes lie on top."""
 
-    annotations: Path | None = None  # one JSON file, instead of all that are under the root
-    images: Path | None = None
+    def is_candidate(self, file: Path) -> bool:
+        return super().is_candidate(file) and not _OTHER_TASKS.match(file.name)
 
-    def locate(self) -> Path:
-        return self.annotations.parent if self.annotations and not self.root else super().locate()
-
-    def list_files(self, root: Path, findings: Findings) -> Listing:
-        chosen = root if root.is_file() else self.annotations
-        if root.is_file():
-            root = root.parent.parent if root.parent.name == "annotations" else root.parent
-        if chosen:
-            files = [chosen if chosen.is_file() else root / chosen]
-        else:
-            files = [file for file in core.visible_files(root) if _may_hold_instances(file)]
-        documents = {file: found for file, found in findings.read_each(_read, files) if found}
-        photo_root = subfolder(root, self.images)
-        photos = layout.images_under(photo_root)
-        index, entries = pairing.PathIndex(photos), []
-        sources: dict[Path, Path] = {}
+    def list_shapes(self, root: Path, findings: Findings) -> Listing:
+        read = partial(_read, chosen=bool(self.chosen_file(root)))
+        files = self.annotation_files(root)
+        documents = {file: found for file, found in findings.read_each(read, files) if found}
+        finder, entries = self.photo_finder(root, findings), []
         for file, document in documents.items():
             shapes.report_skipped(file, document.skipped, findings)
-            folders = file.relative_to(root).parts[:-1] if file.is_relative_to(root) else ()
-            hints = [*folders, file.stem.rpartition("_")[2]]  # such as train2017, a folder's name
             for image in document.images:
-                found = index.find(image.name, hints)
-                if not found:
-                    findings.report(
-                        "labels without a photo", file, f"names {image.name}, which is missing."
-                    )
-                elif len(found) > 1:
-                    findings.report(
-                        "several photos",
-                        file,
-                        f"names {image.name}, which is both {found[0]} and {found[1]}.",
-                    )
-                elif found[0] in sources:
-                    findings.report(
-                        "annotated twice",
-                        photo_root / found[0],
-                        f"is in both {sources[found[0]]} and {file}.",
-                    )
-                else:
-                    sources[found[0]] = file
+                if path := finder.claim(file, image.name):
                     labels = partial(_rasterise, image.shapes, image.shape, file.name)
-                    photo, part = photo_root / found[0], part_of_file(file.stem)
-                    entries.append(Entry(photo, found[0], labels, image.shape, part))
-        unlabelled = [photo_root / photo for photo in photos if photo not in sources]
-        pairing.report_unlabelled(unlabelled, findings)
+                    part = part_of_file(file.stem)
+                    entries.append(Entry(finder.folder / path, path, labels, image.shape, part))
+        finder.report_orphans(finder.unclaimed())
         return Listing(entries, self.with_unpainted(_classes(documents), findings))
-
-
-def _may_hold_instances(file: Path) -> bool:
-    return file.suffix.lower() == ".json" and not _OTHER_TASKS.match(file.name)
 
 
 def _classes(documents: dict[Path, _Document]) -> dict[int, core.Class]:
@@ -109,12 +73,23 @@ def _classes(documents: dict[Path, _Document]) -> dict[int, core.Class]:
     return {key: core.Class(key, names[key]) for key in used_first}
 
 
-def _read(file: Path) -> _Document | None:
+def _read(file: Path, chosen: bool) -> _Document | None:
     content = core.read_json(file)
     if not (isinstance(content, dict) and "images" in content and "annotations" in content):
         return None
+    info = content.get("info")
+    if not chosen and isinstance(info, dict) and info.get("description") == "model-labelled":
+        return None  # a run's own output
     with core.reading(file, "COCO JSON"):
+        if any("segments_info" in annotation for annotation in content["annotations"][:1]):
+            if chosen:
+                raise core.DataError(
+                    f"{file}: it is {signatures.PANOPTIC[1]}. {signatures.PANOPTIC[2]}"
+                )
+            return None
         categories = {int(row["id"]): str(row["name"]).strip() for row in content["categories"]}
+        if huge := [key for key in categories if abs(key) >= 2**31]:
+            raise ValueError(f"the category id {huge[0]} is outside 0 to {shapes.MAX_ID}")
         by_image, skipped = defaultdict(list), Counter[str]()
         for annotation in content["annotations"]:
             category = int(annotation["category_id"])
@@ -147,7 +122,7 @@ def _usable(segmentation: Any, skipped: Counter[str]) -> Any:
         return segmentation
     polygons = segmentation if isinstance(segmentation[0], list) else [segmentation]
     paired = [polygon for polygon in polygons if len(polygon) % 2 == 0]
-    kept = [polygon for polygon in paired if shapes.has_area(shapes.points_of(polygon))]
+    kept = [polygon for polygon in paired if drawing.has_area(drawing.points_of(polygon))]
     skipped[shapes.DEGENERATE] += len(polygons) - len(kept)
     return kept
 
@@ -157,5 +132,5 @@ def _rasterise(encoded: str, shape: tuple[int, int], file: str) -> core.Runs:
     with core.reading(f"its annotation in {file}", "COCO"):
         annotations = json.loads(encoded)
         drawn = ((key, core.decode_segmentation(area, shape)) for key, area in annotations)
-        keys = core.paint_smaller_on_top(shapes.checked_shape(shape), drawn, shapes.UNPAINTED)
+        keys = core.paint_smaller_on_top(drawing.checked_size(shape), drawn, drawing.UNPAINTED)
         return core.Runs.encode(keys)

@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import ClassVar
 
 import attrs
-from attrs.validators import ge, optional
+from attrs.validators import ge, le, optional
 
 import core
 from regionwise_datasets import layout, pairing, shapes
-from regionwise_datasets.class_tables import find_table, numbered
+from regionwise_datasets.class_tables import find_table
+from regionwise_datasets.drawing import LINE_WIDTH, Style, draw
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.labelme_files import Annotation, embedded_photo, rasterise, read_annotation
+from regionwise_datasets.labelme_files import Annotation, embedded_photo, read_annotation
 from regionwise_datasets.reader import VOID_NAMES, Entry, Listing
-
-_DROPPED = -1
 
 
 @attrs.frozen(kw_only=True)
@@ -24,16 +23,17 @@ class LabelMe(shapes.ShapeReader):
 
     classes: Path | None = None
     keep: int | None = attrs.field(default=None, validator=optional(ge(1)))  # most frequent classes
+    line_width: int = attrs.field(default=LINE_WIDTH, validator=[ge(0), le(1000)])  # 0 skips them
 
     usual_frame: ClassVar[str | None] = "upright"
 
-    def list_files(self, root: Path, findings: Findings) -> Listing:
+    def list_shapes(self, root: Path, findings: Findings) -> Listing:
         files = [
             file for file in core.visible_files(root) if file.suffix.lower() in (".json", ".xml")
         ]
-        annotations = {
-            file: found for file, found in findings.read_each(read_annotation, files) if found
-        }
+        read = partial(read_annotation, lines=self.line_width > 0)
+        annotations = {file: found for file, found in findings.read_each(read, files) if found}
+        style = Style(outlines=True, line_width=self.line_width)
         counts = Counter(area.name for found in annotations.values() for area in found.shapes)
         classes = self._classes(root, counts, findings)
         key_of = {class_.name: key for key, class_ in classes.items()}
@@ -55,9 +55,9 @@ class LabelMe(shapes.ShapeReader):
                 shape = annotation.shape or core.Photo(photo).shape
             except core.DataError:
                 shape = (1, 1)  # the photo itself is reported when it is checked
-            keys = [key_of.get(area.name, _DROPPED) for area in annotation.shapes]
+            keys = [key_of.get(area.name, shapes.DROPPED) for area in annotation.shapes]
             path = path or file.relative_to(root)
-            labels = partial(rasterise, annotation.shapes, keys, shape, file.name)
+            labels = partial(draw, annotation.shapes, keys, shape, style, file.name)
             entries[path] = Entry(photo, path, labels, shape)
         pairing.report_unlabelled([root / path for path in photos if path not in entries], findings)
         from_mit = any(file.suffix.lower() == ".xml" for file in annotations)
@@ -71,8 +71,7 @@ class LabelMe(shapes.ShapeReader):
         path, rows = find_table(root, self.classes)
         if path:
             findings.notes.append(f"Class ids are from {path.name}.")
-        ids = {row.name: row.id for row in numbered(rows) if row.id is not None and row.id >= 0}
-        first = max(ids.values(), default=0) + 1
+        ids = shapes.table_ids(rows)
         names = ids.keys() | counts.keys()
         if self.keep:
             merged: Counter[str] = Counter()
@@ -83,20 +82,8 @@ class LabelMe(shapes.ShapeReader):
             names = {
                 name for name in names if self.rename.get(name, name) in kept or name in self.ignore
             }
-        unlisted = sorted(names - ids.keys() - {"__ignore__"})
-        ids |= {name: number for number, name in enumerate(unlisted, first)}
-        if len(names) > core.MAX_CLASSES:
-            raise core.DataError(
-                f"{len(names):,} class names are past the limit of {core.MAX_CLASSES:,}. "
-                "Set dataset.keep=N."
-            )
         colours = {row.name: row.colour for row in rows}
-        return {
-            ids[name]: core.Class(
-                ids[name], name, colours.get(name) or core.default_colour(ids[name])
-            )
-            for name in sorted(names & ids.keys())
-        }
+        return shapes.number_classes(sorted(names), ids, colours, "Set dataset.keep=N.")
 
 
 def _photo_path(file: Path, annotation: Annotation, index: pairing.PathIndex) -> Path | None:

@@ -1,25 +1,25 @@
-"""Parsing and drawing one annotation file of labelme (JSON) or MIT's LabelMe (XML)."""
+"""Parsing one annotation file of labelme (JSON) or MIT's LabelMe (XML)."""
 
 import base64
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import attrs
 import numpy as np
-from PIL import Image, ImageDraw
 
 import core
 from regionwise_datasets import shapes
+from regionwise_datasets.drawing import Kind, Patch, Shape, Size, has_area, points_of
 
-
-@attrs.frozen(eq=False)
-class Shape:
-    name: str
-    kind: str  # polygon, rectangle, circle or mask
-    points: np.ndarray  # for a mask, the first is its corner
-    mask: bytes | Path | None = None
+_STROKES: dict[str, Kind] = {
+    "line": "line",
+    "linestrip": "line",
+    "point": "point",
+    "points": "point",
+}
 
 
 @attrs.frozen(eq=False)
@@ -31,12 +31,12 @@ class Annotation:
     skipped: Counter[str]
 
 
-def read_annotation(file: Path) -> Annotation | None:
+def read_annotation(file: Path, lines: bool) -> Annotation | None:
     """Parse the file, or return None if it is some other kind of JSON or XML."""
     with core.reading(file, "labelme"):
         if file.suffix.lower() == ".xml":
             return _from_xml(file)
-        return _from_json(core.read_json(file))
+        return _from_json(core.read_json(file), lines)
 
 
 def embedded_photo(file: Path) -> np.ndarray:
@@ -44,23 +44,27 @@ def embedded_photo(file: Path) -> np.ndarray:
         return core.read_photo(base64.b64decode(core.read_json(file)["imageData"]))
 
 
-def _from_json(content: Any) -> Annotation | None:
+def _from_json(content: Any, lines: bool) -> Annotation | None:
     if not (isinstance(content, dict) and "shapes" in content):
         return None
     found, skipped = [], Counter[str]()
     for record in content["shapes"]:
-        kind, points = record.get("shape_type") or "polygon", shapes.points_of(record["points"])
-        name = str(record["label"]).strip()
-        if kind in ("line", "linestrip", "point", "points"):
-            skipped[shapes.NO_AREA] += 1
+        kind, points = record.get("shape_type") or "polygon", points_of(record["points"])
+        names = (str(record["label"]).strip(),)
+        if kind in _STROKES and not lines:
+            skipped["line or point"] += 1
+        elif kind in _STROKES:
+            found.append(Shape(names, _STROKES[kind], points))
         elif kind == "mask":
-            found.append(Shape(name, kind, points, base64.b64decode(record["mask"])))
+            left, top = points[0].astype(int).tolist()
+            mask = partial(_picture, base64.b64decode(record["mask"]), left, top)
+            found.append(Shape(names, "mask", mask=mask))
         elif kind in ("rectangle", "circle") and len(points) == 2:
-            found.append(Shape(name, kind, points))
+            found.append(Shape(names, "box" if kind == "rectangle" else "circle", points))
         elif kind not in ("polygon", "oriented_rectangle", "rotation", "rectangle", "circle"):
             raise ValueError(f"the shape type '{kind}' is unknown")
-        elif kind != "circle" and shapes.has_area(points):
-            found.append(Shape(name, "polygon", points))
+        elif kind != "circle" and has_area(points):
+            found.append(Shape(names, "polygon", points))
         else:
             skipped[shapes.DEGENERATE] += 1
     photo, embedded = str(content.get("imagePath") or ""), bool(content.get("imageData"))
@@ -80,13 +84,14 @@ def _from_xml(file: Path) -> Annotation | None:
     for element in root.findall("object"):
         name = text(element, "name")
         corners = element.findall("polygon/pt")
-        points = shapes.points_of([(text(corner, "x"), text(corner, "y")) for corner in corners])
+        points = points_of([(text(corner, "x"), text(corner, "y")) for corner in corners])
         if text(element, "deleted") == "1":
             continue
         if mask := text(element, "segm/mask"):
-            found.append(Shape(name, "mask", np.zeros((1, 2)), _mask_file(file, Path(mask).name)))
-        elif name and shapes.has_area(points):
-            found.append(Shape(name, "polygon", points))
+            picture = partial(_picture, _mask_file(file, Path(mask).name), 0, 0)
+            found.append(Shape((name,), "mask", mask=picture))
+        elif name and has_area(points):
+            found.append(Shape((name,), "polygon", points))
         else:
             skipped[shapes.DEGENERATE] += 1
     size = _size(text(root, "imagesize/nrows"), text(root, "imagesize/ncols"))
@@ -107,24 +112,7 @@ def _mask_file(annotation: Path, name: str) -> Path:
     return annotation.with_name(name).absolute()
 
 
-@core.cached
-def rasterise(found: list[Shape], keys: list[int], shape: tuple[int, int], file: str) -> core.Runs:
-    """Draw the shapes as labelme does: in file order, with Pillow, outlines included."""
-    with core.reading(file, "labelme"):
-        blank = np.full(shapes.checked_shape(shape), shapes.UNPAINTED, np.int32)
-        image = Image.fromarray(blank).copy()
-        draw = ImageDraw.Draw(image)
-        for area, key in zip(found, keys):
-            if area.mask is not None:
-                with core.open_image(area.mask, f"a mask of {file}") as mask:
-                    rgba = np.asarray(mask.convert("RGBA"))
-                inside = Image.fromarray(rgba[..., :3].any(axis=2) & (rgba[..., 3] > 0))
-                draw.bitmap(tuple(area.points[0].astype(int).tolist()), inside, key)
-            elif area.kind == "circle":
-                radius = np.linalg.norm(area.points[1] - area.points[0])
-                draw.ellipse([*area.points[0] - radius, *area.points[0] + radius], key, key)
-            elif area.kind == "rectangle":
-                draw.rectangle([*area.points.min(axis=0), *area.points.max(axis=0)], key, key)
-            else:
-                draw.polygon(area.points.ravel().tolist(), key, key)
-        return core.Runs.encode(np.asarray(image))
+def _picture(source: bytes | Path, left: int, top: int, size: Size) -> Patch:
+    with core.open_image(source, source if isinstance(source, Path) else "its mask") as mask:
+        rgba = np.asarray(mask.convert("RGBA"))
+    return left, top, rgba[..., :3].any(axis=2) & (rgba[..., 3] > 0)

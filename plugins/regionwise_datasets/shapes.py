@@ -1,25 +1,40 @@
-"""Helpers for the formats that store shapes: COCO, labelme and YOLO."""
+"""What the readers of shapes share: unpainted pixels, class numbers and skipped shapes."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 import attrs
-import numpy as np
 
 import core
+from regionwise_datasets import signatures
+from regionwise_datasets.class_tables import Row, numbered
+from regionwise_datasets.drawing import UNPAINTED
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.reader import Reader
+from regionwise_datasets.reader import Listing, Reader
 
-UNPAINTED = -2  # the key of pixels that no shape covers
-DEGENERATE, NO_AREA, BOX = "degenerate shape", "line or point", "box without a polygon"
-_BACKGROUNDS = ("background", "_background_", "__background__")
-_FARTHEST = 1e6  # pixels; drawing libraries overflow or stall far beyond
+DROPPED = -1  # the key of a shape that has no class, and so is void
+MAX_ID = 65535
+DEGENERATE, BOX = "degenerate shape", "box without a polygon"
+BACKGROUNDS = ("background", "_background_", "__background__")
 
 
 @attrs.frozen(kw_only=True)
 class ShapeReader(Reader):
     unpainted: Literal["auto", "background", "void"] = "auto"
+
+    def list_shapes(self, root: Path, findings: Findings) -> Listing:
+        raise NotImplementedError
+
+    def list_files(self, root: Path, findings: Findings) -> Listing:
+        listing = self.list_shapes(root, findings)
+        explained = any(problem.kind == "unreadable labels" for problem in findings.problems)
+        if not (listing.entries or explained):
+            hint = Findings()
+            signatures.report_other_format(root, type(self).__name__.lower(), hint)
+            findings.problems[:] = hint.problems or findings.problems  # the rest follow from it
+        return listing
 
     def with_unpainted(
         self, classes: dict[int, core.Class], findings: Findings, usual: str = "background"
@@ -34,30 +49,35 @@ class ShapeReader(Reader):
             return classes
         ids = {class_.id for class_ in classes.values()}
         new = core.Class(max(ids) + 1 if 0 in ids else 0, "background", (0, 0, 0))
-        named = (class_ for class_ in classes.values() if class_.name.casefold() in _BACKGROUNDS)
+        named = (class_ for class_ in classes.values() if class_.name.casefold() in BACKGROUNDS)
         return classes | {UNPAINTED: next(named, new)}
 
 
-def report_skipped(file: Path, skipped: Counter[str], findings: Findings) -> None:
-    for kind, count in skipped.items():
-        findings.report("skipped shapes", file, f"{count} skipped, each a {kind}.")
+def table_ids(rows: list[Row]) -> dict[str, int]:
+    return {row.name: row.id for row in numbered(rows) if row.id is not None and row.id >= 0}
 
 
-def points_of(coordinates: object) -> np.ndarray:
-    """Return (P, 2) x and y. Raises `ValueError` for a point far outside any image."""
-    points = np.array(coordinates, float).reshape(-1, 2)
-    if not (np.abs(points) < _FARTHEST).all():
-        raise ValueError("a point lies far outside its image")
-    return points
-
-
-def has_area(points: np.ndarray) -> bool:
-    return len(points) >= 3 and np.linalg.matrix_rank(points - points[0]) == 2
-
-
-def checked_shape(shape: tuple[int, int]) -> tuple[int, int]:
-    if min(shape) < 1 or shape[0] * shape[1] > core.MAX_PIXELS:
-        raise ValueError(
-            f"its size {shape[1]}x{shape[0]} is outside 1 to {core.MAX_PIXELS:,} pixels"
+def number_classes(
+    names: Sequence[str],
+    ids: Mapping[str, int],
+    colours: Mapping[str, tuple[int, int, int] | None],
+    remedy: str,
+) -> dict[int, core.Class]:
+    """Return classes by id. Names that `ids` lacks are numbered in order, after its highest."""
+    if len(names) > core.MAX_CLASSES:
+        raise core.DataError(
+            f"{len(names):,} class names are past the limit of {core.MAX_CLASSES:,}. {remedy}"
         )
-    return shape
+    unlisted = [name for name in names if name not in ids and name != "__ignore__"]
+    first = max(ids.values(), default=0) + 1
+    ids = {**ids, **{name: number for number, name in enumerate(unlisted, first)}}
+    return {
+        ids[name]: core.Class(ids[name], name, colours.get(name) or core.default_colour(ids[name]))
+        for name in names
+        if name in ids
+    }
+
+
+def report_skipped(file: Path, skipped: Counter[str], findings: Findings) -> None:
+    for kind, count in (+skipped).items():
+        findings.report("skipped shapes", file, f"{count} skipped, each a {kind}.")

@@ -138,6 +138,15 @@ def test_coco_skips_degenerate_polygons_and_refuses_boxes_and_short_counts():
     assert "counts" in str(check("coco").errors[0])
 
 
+@given(seed=st.integers(0, 999), share=st.floats(0, 1))
+def test_a_string_of_counts_must_fill_its_mask(seed, share):
+    mask = np.asfortranarray(np.random.default_rng(seed).random(SHAPE) < share**4)
+    encoded = rle.encode(mask.view(np.uint8))
+    assert np.array_equal(core.decode_segmentation(encoded, SHAPE), mask)
+    with pytest.raises(ValueError, match="add up"):
+        core.decode_segmentation(encoded | {"size": (121, 160)}, (121, 160))
+
+
 def test_coco_reads_only_instances_from_the_official_download():
     coco(name="set/annotations/instances_val2017.json")
     coco([(3, [])], "set/annotations/person_keypoints_val2017.json")
@@ -145,7 +154,25 @@ def test_coco_reads_only_instances_from_the_official_download():
     assert [sample.part for sample in check("coco").require_usable()] == ["val"]
 
 
-def test_labelme_draws_every_area_in_file_order_as_pillow_does():
+def test_coco_panoptic_is_named():
+    panoptic = {"images": [], "categories": [], "annotations": [{"segments_info": []}]}
+    for name in ("panoptic_val2017.json", "mine.json"):
+        file = write(f"set/annotations/{name}", panoptic)
+        assert "COCO panoptic" in str(check("coco").errors[0])
+        assert "COCO panoptic" in str(check("coco", annotations=file).errors[0])
+        file.unlink()
+
+
+def test_a_runs_coco_file_is_truth_only_when_chosen():
+    own = coco([(7, [np.ravel(LARGE).tolist()])], "set/copied/labels.json")
+    write(own, {"info": {"description": "model-labelled"}} | core.read_json(own))
+    assert "output of a run" in str(check("coco").errors[0])
+    coco()
+    assert "field" in named(check("coco"))
+    assert "field" not in named(check("coco", annotations=own))
+
+
+def test_labelme_draws_every_shape_in_file_order_as_pillow_does():
     stamp = core.encoded(Image.fromarray(np.tri(10, dtype=np.uint8)), "PNG")
     shapes = [
         ("a", "polygon", SMALL),
@@ -154,6 +181,8 @@ def test_labelme_draws_every_area_in_file_order_as_pillow_does():
         ("d", "oriented_rectangle", [[120, 10], [140, 30], [130, 40], [110, 20]]),
         ("e", "mask", [[5, 100], [14, 109]]),
         ("f", "line", [[0, 0], [50, 50]]),
+        ("g", "linestrip", [[100, 100], [120, 70], [150, 110]]),
+        ("h", "point", [[140, 60]]),
         ("__ignore__", "rectangle", [[0, 0], [3, 3]]),
     ]
     labelme(
@@ -168,10 +197,13 @@ def test_labelme_draws_every_area_in_file_order_as_pillow_does():
     draw.rectangle([60, 50, 90, 70], 2, 2)
     draw.ellipse([25, 25, 35, 35], 3, 3)
     draw.polygon(np.ravel(shapes[3][2]).tolist(), 4, 4)
+    draw.line([0, 0, 50, 50], 6, 10)
+    draw.line([100, 100, 120, 70, 150, 110], 7, 10)
+    draw.ellipse([135, 55, 145, 65], 8, 8)
     expected = np.array(expected, int)
     expected[100:110, 5:15], expected[:4, :4] = 5 * np.tri(10), -1
     assert np.array_equal(check("labelme").samples[0].truth, expected)
-    assert "1 skipped, each a line or point" in str(check("labelme").problems)
+    assert "3 skipped, each a line or point" in str(check("labelme", line_width=0).problems)
 
 
 def test_labelme_reads_an_embedded_photo_and_keeps_frequent_classes():
