@@ -5,13 +5,14 @@ from regionwise_datasets.cvat import Cvat
 from regionwise_datasets.folder import Folder, Voc
 from regionwise_datasets.labelme import LabelMe
 from regionwise_datasets.labelstudio import LabelStudio
-from regionwise_datasets.public import CamVid, Facade, Msrc, Voc2010
+from regionwise_datasets.public import CamVid, Cityscapes, Facade, Msrc, Voc2010
 from regionwise_datasets.rle import Rle
 from regionwise_datasets.via import Via
 from regionwise_datasets.yolo import Yolo
 
 __all__ = [
     "CamVid",
+    "Cityscapes",
     "Coco",
     "Cvat",
     "Facade",
