@@ -31,23 +31,17 @@ class Cvat(LineReader):
     def read_documents(
         self, files: list[Path], finder: PhotoFinder, findings: Findings
     ) -> dict[Path, Document]:
-        documents = {file: found for file, found in findings.read_each(_read, files) if found}
-        return {file: _with_parts(file, found, findings) for file, found in documents.items()}
+        found = findings.read_each(_read, files)
+        return {file: _with_parts(document) for file, document in found if document}
 
 
-def _with_parts(file: Path, document: Document, findings: Findings) -> Document:
-    """Let no subset join training by accident. The default one does, if no other is for that."""
-    parts = {photo.subset: layout.part_of_folder(photo.subset) for photo in document.photos}
-    unknown = sorted(subset for subset, part in parts.items() if not part)
-    if not unknown or not any(parts.values()):
-        return document
-    if "train" in parts.values() or set(unknown) - {"", "default"}:
-        message = f"has the subset '{unknown[-1] or 'default'}', which is not a known part."
-        remedy = "Call it Train, Validation or Test, in CVAT or in this file."
-        findings.error("unknown part", file, message, remedy)
+def _with_parts(document: Document) -> Document:
+    """Beside subsets for validation or testing alone, the default one is for training."""
+    parts = {layout.part_of_folder(photo.subset) for photo in document.photos}
+    if "train" in parts or not any(parts):
         return document
     photos = [
-        photo if parts[photo.subset] else attrs.evolve(photo, subset="train")
+        attrs.evolve(photo, subset="train") if photo.subset in ("", "default") else photo
         for photo in document.photos
     ]
     return attrs.evolve(document, photos=photos)

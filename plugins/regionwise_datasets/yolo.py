@@ -14,7 +14,7 @@ from regionwise_datasets import drawing, layout, pairing, shapes
 from regionwise_datasets.class_tables import find_table, numbered
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import Entry, Listing
-from regionwise_datasets.yolo_parts import in_some_part, read_parts
+from regionwise_datasets.yolo_parts import read_parts
 
 _OVERHANG = 0.5  # how far a normalised point may lie outside its image
 _DECIMALS = 1e-6  # coordinates are written to six places
@@ -62,7 +62,7 @@ class Yolo(shapes.ShapeReader):
         unlabelled = sorted(set(candidates) - set(photo_of.values()))
         files |= dict.fromkeys(self._background(root, unlabelled, list(files), parts, findings))
         entries = []
-        for photo in in_some_part(source, root, sorted(files), parts, findings):
+        for photo in sorted(files):
             draw = partial(_rasterise, files[photo], (root / photo).absolute())
             entries.append(Entry(root / photo, photo, draw, None, parts.get(photo)))
         return Listing(entries, self.with_unpainted(classes, findings))

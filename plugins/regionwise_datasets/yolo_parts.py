@@ -54,29 +54,6 @@ def read_parts(
     return parts
 
 
-def in_some_part(
-    file: Path | None,
-    root: Path,
-    photos: list[Path],
-    parts: dict[Path, layout.Part | None],
-    findings: Findings,
-) -> list[Path]:
-    """Where the YAML gives parts, keep the photos that it omits from joining training."""
-    if not any(parts.values()):
-        return photos
-    omitted = {photo for photo in photos if photo not in parts and not part_of_path(photo)}
-    folders = {photo.parent for photo in omitted} - {photo.parent for photo in parts}
-    for folder in sorted(folders):
-        message = f"has labelled photos, but is in no part of {file}."
-        remedy = "Add it to train, val or test there, or move it out of the root."
-        findings.error("unknown part", root / folder, message, remedy)
-    for photo in sorted(photo for photo in omitted if photo.parent not in folders):
-        message, remedy = f"is in no list of {file}.", "It is left out: list it."
-        notice = core.DataProblem("notice", "in no part", str(root / photo), message, remedy)
-        findings.problems.append(notice)
-    return [photo for photo in photos if photo not in omitted]
-
-
 def _list_files(root: Path) -> list[Path]:
     files = core.visible_files(root)
     return [file.relative_to(root) for file in files if file.suffix.lower() == ".txt"]

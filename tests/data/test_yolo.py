@@ -50,9 +50,8 @@ def test_no_photo_joins_training_by_accident():
     write("set/held.txt", "images/z.png")
     assert "held.txt" in str(check().errors[0])
     write("set/held.txt", "images/b.png")
-    assert parts() == {"a": "train", "b": "val"}
-    make(["images/later/d"], "train: fit.txt\nval: held.txt")
-    assert "later" in str(check().errors)
+    assert "c.png" in str(check().errors[0])
+    assert parts(parts={"rest": "skip"}) == {"a": "train", "b": "val"}
 
 
 def test_one_folder_for_both_parts_divides_nothing():
