@@ -63,6 +63,8 @@ def assign_parts(
     known = {_REST, *(file.name.casefold() for file in lists)}
     if given and (unknown := chosen.keys() - known.union(*names.values())):
         raise core.ConfigError(f"dataset.parts: no folder or list is called '{min(unknown)}'.")
+    # A format's own lists may hold out some of the photos in a folder called train.
+    by_folder |= {path: part for path, part in given.items() if part and by_folder[path] == "train"}
     parts: dict[Path, Choice | None] = {
         path: picked[path] or listed.get(path) or by_folder[path] or given[path] for path in given
     }

@@ -16,6 +16,7 @@ import core
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.layout import Part
 from regionwise_datasets.parts import Choice, assign_parts, run_lengths, short_ids
+from regionwise_datasets.signatures import report_other_format
 
 VOID_NAMES = ("__ignore__", "void", "unlabelled", "unlabeled")
 
@@ -72,6 +73,7 @@ class Reader:
         entries = listing.entries
         if not entries and not any(problem.severity == "error" for problem in findings.problems):
             findings.report("no images", root, "holds no photo with labels in this format.")
+            report_other_format(root, type(self).__name__.lower(), findings)
         classes, positions = self._final_classes(listing.classes)
         keys = np.array(sorted(positions), np.int64)
         table = np.array([*(positions[key] for key in keys), -1], np.int32)

@@ -23,7 +23,7 @@ def check(**parameters):
 
 
 def parts(**parameters):
-    return {s.photo.id[-1]: s.part for s in check(**parameters).require_usable()}
+    return {sample.photo.id[-1]: sample.part for sample in check(**parameters).require_usable()}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,14 @@ def test_no_photo_joins_training_by_accident():
     write("set/held.txt", "images/b.png")
     assert "c.png" in str(check().errors[0])
     assert parts(parts={"rest": "skip"}) == {"a": "train", "b": "val"}
+
+
+def test_a_list_holds_photos_out_of_a_folder_called_train():
+    make(["images/train/a", "images/train/b"], "train: fit.txt\nval: held.txt")
+    write("set/fit.txt", "images/train/a.png")
+    write("set/held.txt", "images/train/b.png")
+    assert parts() == {"a": "train", "b": "val"}
+    assert "dataset=yolo" in str(core.check(core.create("dataset", "folder", root="set")).errors)
 
 
 def test_one_folder_for_both_parts_divides_nothing():

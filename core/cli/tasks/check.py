@@ -41,7 +41,9 @@ class Check(DataTask):
             checked = check(Samples([], [], problems=[problem]))
         if self.attachments and len(checked.samples):
             choices = {"segmenter": self._chosen_segmenter(), "features": self.features}
+            said = len(checked.samples.notes)
             checked = _check_attachments(checked, Recipe.choose(self.preset, self.seed, **choices))
+            job.say("".join(f"{note}\n" for note in checked.samples.notes[said:]))
         pixels = zip(checked.samples.classes, checked.class_pixels.tolist())
         errors = [problem for problem in checked.by_cause if problem.severity == "error"]
         notices = [problem for problem in checked.problems if problem.severity == "notice"]
