@@ -32,7 +32,7 @@ _SCRIPTS = {
     "study": "core.study(data, features=['mpeg7'], classifiers=['svm'], refiners=['ga', 'crf'])",
     "train": "core.Pipeline().fit(data).save('model')",
     "predict": "model = core.load('model'); "
-    "all(it.size for it in core.parallel_map(model.predict, "
+    "all(mask.size for mask in core.parallel_map(model.predict, "
     "sorted(pathlib.Path('set/images').iterdir())))",
 }
 
