@@ -19,7 +19,8 @@ import attrs
 from filelock import FileLock, Timeout
 
 from core.errors import ConfigError
-from core.runtime import digest, temporary, write_json
+from core.runtime import temporary, write_json
+from core.runtime.digests import manifest_digest
 
 MANIFEST = ".regionwise.json"
 MODEL = "model.regionwise"
@@ -58,7 +59,7 @@ class OutputFolder:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         with temporary(self.staging / uuid.uuid4().hex) as new:  # where a kill leaves no litter
             new.write_bytes(data)
-            digests = [digest(new), *self.ours.get(name, [])]
+            digests = [manifest_digest(new), *self.ours.get(name, [])]
             with (self.path / _JOURNAL).open("a") as journal:
                 journal.write(f"\n{json.dumps({name: digests})}")
             new.replace(self.path / name)
@@ -69,7 +70,9 @@ class OutputFolder:
     def require_replaceable(self, names: Iterable[str]) -> None:
         for name in names:
             file = self.path / name
-            if (file.exists() or file.is_symlink()) and digest(file) not in self.ours.get(name, ()):
+            if (file.exists() or file.is_symlink()) and manifest_digest(file) not in self.ours.get(
+                name, ()
+            ):
                 raise ConfigError(
                     f"{file} is not as an earlier run left it, so it will not be replaced. "
                     "Move it, or choose another out=."
@@ -78,7 +81,7 @@ class OutputFolder:
     def publish(self) -> None:
         """Replace the previous run's files with the staged ones."""
         files = [file for file in self.staging.rglob("*") if file.is_file()]
-        new = {file.relative_to(self.staging).as_posix(): [digest(file)] for file in files}
+        new = {file.relative_to(self.staging).as_posix(): [manifest_digest(file)] for file in files}
         self.require_replaceable(new)
         old = _unchanged(self.path, self.ours)
         # If this is cut short, the next run must still know both sets of files as ours.
@@ -151,7 +154,7 @@ def _manifest(out: Path) -> tuple[str, Manifest]:
 
 
 def _unchanged(out: Path, files: Manifest) -> Manifest:
-    found = {name: digest(out / name) for name in files}
+    found = {name: manifest_digest(out / name) for name in files}
     return {name: [found[name]] for name, digests in files.items() if found[name] in digests}
 
 

@@ -34,6 +34,11 @@ def digest(*values: Any) -> str:
     return hashlib.sha256(_as_text(values).encode()).hexdigest()[:40]
 
 
+def manifest_digest(path: Path) -> str:
+    """A file's digest in an output folder's manifest. Every release must give the same one."""
+    return hashlib.sha256(f"[['path',{_path_digest(path)!a},]]".encode()).hexdigest()[:40]
+
+
 def _as_text(value: Any) -> str:
     match value:
         case HasDigest():

@@ -139,3 +139,14 @@ def test_links_that_loop_are_passed_over(cli):
     for words in (["input=photos/itself", "out=other"], ["input=photos", "out=photos/itself"]):
         assert cli(*PREDICT[:2], *words)[0] == 1
     assert cli("check", "dataset=folder", "dataset.root=photos/itself")[0] == 1
+
+
+def test_a_folder_that_the_first_release_filled_is_reused(cli):
+    files = {
+        name: ["a670144744d3f6d53a686716cdbf0f6466ecc4e2"]
+        for name in ("classes.json", "predictions/0.png")
+    }
+    for name in files:
+        write(f"labels/{name}", "old")
+    write("labels/.regionwise.json", {"task": "predict", "files": files})
+    assert cli(*PREDICT)[0] == 0 and len(masks()) == 8 and masks()["0"] != b"old"
