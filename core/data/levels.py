@@ -37,6 +37,8 @@ class Levels:
             raise DataError(
                 f"bands={list(self.bands)} must be up to three of its bands, 1 to {count}."
             )
+        if count > 4 >= len(values) and not self.bands:
+            raise DataError(f"its shape is {values.shape}, but bands go last: (H, W, 3).")
         if count > 3 and not self.bands:
             raise DataError(
                 f"it has {count} bands. Pick up to three, as red, green and blue and counting from "
@@ -83,7 +85,10 @@ class Levels:
         if self.low:
             return self.low, self.high
         highest = float(np.nan_to_num(values).max())
-        white = 65535 if values.dtype.kind != "f" else 1 if highest <= 1 else max(255, highest)
+        if values.dtype.kind == "f":
+            white = 1 if highest < 2 else max(255, highest)  # resizing overshoots 1 a little
+        else:  # 64 bits are numpy's default, and no photo's depth
+            white = 255 if values.itemsize == 8 and highest <= 255 else 65535
         return (0,) * 3, (white,) * 3
 
 

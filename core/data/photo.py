@@ -7,6 +7,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from PIL import Image
 
 from core.data.levels import Levels, sample_of
 from core.data.runs import read_only
@@ -21,6 +22,8 @@ Source = np.ndarray | Path | Callable[[], np.ndarray]
 def _as_source(pixels: Any) -> Source:
     if isinstance(pixels, str | Path):
         return Path(pixels).absolute()
+    if isinstance(pixels, Image.Image) and not pixels.mode.startswith(("I", "F")):
+        pixels = pixels.convert("RGB")  # palette indices, CMYK and the like are not brightness
     return pixels if callable(pixels) else _checked(np.array(pixels, order="C"))
 
 
@@ -134,7 +137,7 @@ def _values(photo: Photo) -> np.ndarray:
     if isinstance(source, Path):
         if photo.page is None and (count := page_count(source)) > 1:
             raise DataError(f"{source}: it is a stack of {count} photos. `Photo.pages` lists them.")
-        values = read_values(source, photo.page or 0)
+        values = read_values(source, photo.page or 0, alpha=bool(photo.levels.bands))
     else:
         values = _checked(np.asarray(source())) if callable(source) else source
         if values.shape[2] == 4 and values.dtype == np.uint8 and not photo.levels.bands:

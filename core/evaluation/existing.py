@@ -36,7 +36,7 @@ def evaluate_model(
     Raises `DataError` if `check` finds errors, or if the two have no class in common.
     """
     with pipeline.session():
-        checked = check(dataset, bands=pipeline.model.levels.bands)
+        checked = check(dataset, levels=pipeline.model.levels)
         test, notes = _test_part(checked.require_usable(), split, seed)
         test = _in_classes(test, pipeline.classes, notes)
         known = pipeline.provenance.training_photos
@@ -92,6 +92,8 @@ def evaluate_masks(
     Raises `DataError` if a mask is missing, unreadable or of another aspect than its photo.
     """
     folder = Path(folder, "predictions") if Path(folder, "predictions").is_dir() else Path(folder)
+    if not folder.is_dir():
+        raise DataError(f"predictions: {folder} is not a folder.")
     with in_session():
         test, notes = _test_part(check(dataset).require_usable(), split, seed)
         photos = attach([sample.photo for sample in test], {"predictions": folder})
@@ -184,7 +186,11 @@ def _in_classes(samples: Samples, theirs: Sequence[Class], notes: list[str]) -> 
     by_id = any(all(kind.name == str(kind.id) for kind in side) for side in sides)
     any_case = all(len({kind.name.casefold() for kind in side}) == len(side) for side in sides)
 
+    binary = {tuple(kind.id for kind in side) for side in sides} == {(0, 1), (0, 255)}
+
     def key(kind: Class) -> int | str:
+        if by_id and binary:  # a two-class mask marks its class 1 or 255
+            return min(kind.id, 1)
         return kind.id if by_id else kind.name.casefold() if any_case else kind.name
 
     shared = set(map(key, samples.classes)) & set(map(key, theirs))

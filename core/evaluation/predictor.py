@@ -111,6 +111,7 @@ class Predictor:
         def entry(photo: Photo) -> tuple[str, tuple[int, ...], list[dict[str, Any]]]:
             mask = _decoded(self._read("mask", photo))
             name = Path(photo.id).with_name(Path(str(photo.source)).name).as_posix()
+            name = name if photo.page is None else photo.id + Path(name).suffix
             return name, mask.shape, coco_annotations(mask, self.model.classes)
 
         write_json(path, coco_document(parallel_map(entry, photos), self.model.classes))

@@ -156,6 +156,14 @@ def _matches(photos: Sequence[Photo], source: Path) -> dict[int, Path]:
     for path, claimants in claims.items():
         (length, index), *others = sorted(claimants, reverse=True)
         if others and others[0][0] == length:
+            if (
+                photos[index].page is not None
+                and photos[index].source == photos[others[0][1]].source
+            ):
+                raise DataError(
+                    f"{path} is one file for all pages of {photos[index].source}. Give a file for "
+                    f"each page, named like {PurePosixPath(photos[index].id).name}."
+                )
             raise DataError(
                 f"{path} matches both {photos[index].name} and {photos[others[0][1]].name}. "
                 "Give its folder the same sub-folders as the photos."

@@ -101,11 +101,16 @@ def upright_shape(source: Path | bytes, page: int = 0) -> tuple[int, int]:
         return image.size if orientation(image) >= 5 else image.size[::-1]
 
 
-def read_values(source: Path | bytes, page: int = 0) -> np.ndarray:
-    """Return a photo's upright (H, W, bands) values at their full depth, without transparency."""
+def read_values(source: Path | bytes, page: int = 0, *, alpha: bool = False) -> np.ndarray:
+    """Return a photo's upright (H, W, bands) values at their full depth, without transparency.
+
+    `alpha` keeps the band that a TIFF calls so, which is often near infrared.
+    """
     found = tiff.pages(source)[page] if tiff.is_tiff(source) else None
     if found and found.is_numeric and isinstance(source, Path):
-        return turn_upright(tiff.read_bands(source, found), found.orientation)
+        return turn_upright(
+            tiff.read_bands(source, found, alpha=alpha, nan=True), found.orientation
+        )
     with open_image(source) as image:
         image.seek(found.frame if found else image.tell())
         if (deep := deep_colour(image, source)) is not None:

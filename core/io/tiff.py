@@ -12,6 +12,7 @@ from core.limits import MAX_PIXELS
 from core.runtime import remembered
 
 _MOST_VALUES = 8 * MAX_PIXELS  # over all bands of a page
+_MOST_BANDS = 16  # pages this narrow are the rows of one picture
 
 
 @attrs.frozen
@@ -49,7 +50,11 @@ def pages(path: Path) -> list[Page]:
             first = series.keyframe
             if first.is_reduced or first.is_mask:
                 continue
-            shape = first.imagelength, first.imagewidth
+            shape = (
+                series.shape[:2]
+                if _has_a_page_a_row(series)
+                else (first.imagelength, first.imagewidth)
+            )
             if shape[0] * shape[1] > MAX_PIXELS or first.size > _MOST_VALUES:
                 raise DataError(f"{path}: larger than the limit of {MAX_PIXELS:,} pixels.")
             turn = int(first.tags.valueof("Orientation", 1))
@@ -62,8 +67,15 @@ def pages(path: Path) -> list[Page]:
     return found
 
 
+def _has_a_page_a_row(series: Any) -> bool:
+    """By default, tifffile and scikit-image save an (H, W, 5) array as H pages of (W, 5)."""
+    return series.axes == "QYX" and series.shape[2] <= _MOST_BANDS < min(series.shape[:2])
+
+
 def _pictures(series: Any) -> list[list[int]]:
     """The pages of each picture. Channels are bands; depth, time and the rest are pictures."""
+    if _has_a_page_a_row(series):
+        return [list(range(len(series)))]
     between = [axis for axis in series.axes if axis not in "YXS"]
     sizes = [size for axis, size in zip(series.axes, series.shape) if axis in between]
     if np.prod(sizes) != len(series):  # the other axes lie inside a page
@@ -73,8 +85,8 @@ def _pictures(series: Any) -> list[list[int]]:
     return keys.reshape(-1, keys.shape[-1]).tolist()
 
 
-def read_bands(path: Path, page: Page, *, alpha: bool = False) -> np.ndarray:
-    """A numeric page as stored, (H, W, bands). GDAL's no-data value becomes NaN in a deep one."""
+def read_bands(path: Path, page: Page, *, alpha: bool = False, nan: bool = False) -> np.ndarray:
+    """A numeric page as stored, (H, W, bands). `nan` stands for GDAL's no-data in a deep one."""
     import tifffile
 
     with reading(path, "as a TIFF"), tifffile.TiffFile(path) as file:
@@ -84,11 +96,21 @@ def read_bands(path: Path, page: Page, *, alpha: bool = False) -> np.ndarray:
             plane = series[key].asarray(maxworkers=1)
             is_planar = first.samplesperpixel > 1 and first.planarconfig == 2
             planes.append(np.moveaxis(plane, 0, -1) if is_planar else plane)
-        values = np.dstack(planes)
+        values = np.stack(planes) if _has_a_page_a_row(series) else np.dstack(planes)
         if values.shape[:2] != page.shape or values.dtype.kind not in "iuf":
             raise ValueError(f"a page holds {values.dtype} of shape {values.shape}")
-        if not alpha and tuple(first.extrasamples) in ((1,), (2,)):
+        if not alpha and tuple(first.extrasamples) in ((1,), (2,)) and not _is_a_band(values):
             values = values[..., :-1]
-        if not alpha and "GDAL_NODATA" in first.tags and values.itemsize > 1:
+        if nan and "GDAL_NODATA" in first.tags and values.itemsize > 1:
             values = np.where(values == first.nodata, np.float32("nan"), values)
     return values
+
+
+def _is_a_band(values: np.ndarray) -> bool:
+    """Writers call any fourth band alpha. A deep one that varies and is never opaque is not."""
+    if values.shape[2] != 4 or values.itemsize == 1:
+        return False
+    last = values[..., 3]
+    low, high = last.min(), last.max()
+    opaque = 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max
+    return high != opaque and bool(((last != low) & (last != high)).any())

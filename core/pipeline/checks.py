@@ -70,12 +70,17 @@ class Checked:
 
 
 def check(
-    dataset: Any, attachments: Mapping[str, str | Path] | None = None, *, bands: Sequence[int] = ()
+    dataset: Any,
+    attachments: Mapping[str, str | Path] | None = None,
+    *,
+    bands: Sequence[int] = (),
+    levels: Levels | None = None,
 ) -> Checked:
     """Read every photo and its truth once. Bad files are listed as problems, and do not raise.
 
     `attachments` maps a name to a folder with a file for each photo. `bands` are those of photos
-    that have picked none. Raises `DataError` if a folder does not exist.
+    that have picked none. A model's `levels` replace the mapping that the photos would get. Raises
+    `DataError` if a folder does not exist.
     """
     if isinstance(dataset, Checked):
         return attrs.evolve(dataset, samples=_attached(dataset.samples, attachments))
@@ -83,13 +88,13 @@ def check(
         if not isinstance(dataset, Samples):
             with (reader := Guarded.of("dataset", dataset)).blamed():
                 dataset = contracts.samples(reader.component.samples())
-        if bands:
-            levels = Levels(tuple(bands))
+        if bands or levels:
+            given = levels or Levels(tuple(bands))
             items = [
-                attrs.evolve(sample, photo=sample.photo.with_levels(levels)) for sample in dataset
+                attrs.evolve(sample, photo=sample.photo.with_levels(given)) for sample in dataset
             ]
             dataset = attrs.evolve(dataset, items=items)
-        return _check(_attached(dataset, attachments))
+        return _check(_attached(dataset, attachments), learn=levels is None)
 
 
 def _attached(samples: Samples, attachments: Mapping[str, str | Path] | None) -> Samples:
@@ -100,7 +105,7 @@ def _attached(samples: Samples, attachments: Mapping[str, str | Path] | None) ->
     return attrs.evolve(samples, items=items)
 
 
-def _check(samples: Samples) -> Checked:
+def _check(samples: Samples, learn: bool) -> Checked:
     problems = [*samples.problems, *_naming_problems(samples)]
     usable, inspections = [], []
     inspect_one = partial(inspect, class_count=len(samples.classes))
@@ -122,7 +127,7 @@ def _check(samples: Samples) -> Checked:
     problems += _similar_names(samples, totals[1:])
 
     looks = [found.look for found in inspections]
-    usable, notes, misfits = _with_one_mapping(usable, looks)
+    usable, notes, misfits = _with_one_mapping(usable, looks, learn)
     groups, copies = join_copies(usable, [look.fingerprint for look in looks])
     rarest = np.where(present, images, np.inf).argmin(axis=1) if len(images) else [0] * len(usable)
     items = [
@@ -162,7 +167,7 @@ def _class_problems(samples: Samples, images: np.ndarray) -> list[DataProblem]:
 
 
 def _with_one_mapping(
-    samples: list[Sample], looks: list[Look]
+    samples: list[Sample], looks: list[Look], learn: bool
 ) -> tuple[list[Sample], list[str], list[DataProblem]]:
     """Give all photos the levels of the deep training photos. Also returns notes and notices."""
     pairs = zip(samples, (look.deep_values for look in looks))
@@ -172,7 +177,11 @@ def _with_one_mapping(
     notes = (
         [f"The bands {list(levels.bands)} are read as red, green and blue."] if levels.bands else []
     )
-    if not levels.low and (found := [deep[sample] for sample in training if sample in deep]):
+    if (
+        learn
+        and not levels.low
+        and (found := [deep[sample] for sample in training if sample in deep])
+    ):
         levels = levels.learned(found)
     if deep:
         notes.append(f"{len(deep)} photos have over 8 bits. Read as 0 to 255: {levels}.")

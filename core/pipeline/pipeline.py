@@ -73,8 +73,9 @@ class Pipeline:
 
         Images are (H, W, 3) RGB arrays or paths. Masks are (H, W) class ids or paths, with 255 for
         void. `classes` names the ids from 0, or maps ids to names. `scores` is another model's
-        output for each image. `bands` picks up to three of a photo's, counting from 1. Raises
-        `DataError` for input that cannot be used.
+        output for each image. `bands` picks up to three of a photo's, counting from 1. An image
+        file is turned upright, and its mask must fit it then. Raises `DataError` for input that
+        cannot be used.
         """
         if masks is None and (classes is not None or scores is not None):
             raise ConfigError("`classes` and `scores` go with fit(images, masks).")

@@ -164,3 +164,14 @@ def test_a_bad_list_of_the_masks_classes_is_named(cli):
     write("set/test/masks/classes.json", [{"id": -1, "name": "sky"}])
     status, text = cli("evaluate", "predictions=set/test/masks", *DATA)
     assert status == 1 and "classes.json" in text
+
+
+def test_two_unnamed_classes_match_whether_the_second_is_1_or_255(cli):
+    for index, sample in enumerate(SAMPLES[:3]):
+        marked = (sample.truth == sample.truth[0, 0]).astype(np.uint8)
+        save(f"set/images/{index}.png", sample.photo.pixels)
+        save(f"set/masks/{index}.png", marked * 255)
+        save(f"run/predictions/{index}.png", marked)
+    write("run/classes.json", [{"id": 0, "name": "0"}, {"id": 1, "name": "1"}])
+    assert scored(cli, "predictions=run", *DATA)[0]["refined"]["miou"] == 1
+    assert "predictions: none is not a folder" in cli("evaluate", "predictions=none", *DATA)[1]

@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 
 import core
-from helpers import demo, read_json, save
+from helpers import REPOSITORY, demo, read_json, save
 
 SCENES = demo(12).samples()
 RGB = SCENES[0].photo.pixels
@@ -25,7 +25,10 @@ PLANAR = DEEP.transpose(2, 0, 1)
         (PLANAR, {"photometric": "minisblack", "planarconfig": "separate", "compression": "zlib"}),
         (PLANAR, {"imagej": True, "metadata": {"axes": "CYX"}}),
         (PLANAR, {"ome": True, "metadata": {"axes": "CYX"}, "photometric": "minisblack"}),
-        (np.dstack([DEEP, DEEP[..., 0]]), {"photometric": "rgb", "extrasamples": ["unassalpha"]}),
+        (
+            np.dstack([DEEP, DEEP[..., 0] | 65535]),
+            {"photometric": "rgb", "extrasamples": ["unassalpha"]},
+        ),
         (np.rot90(DEEP), {"photometric": "rgb", "extratags": [(274, "H", 1, 6)]}),
         (DEEP.astype(np.float64), {"photometric": "rgb"}),
     ],
@@ -142,3 +145,46 @@ def test_a_damaged_tiff_is_named():
         Path("a.tif").write_bytes(whole[:length])
         with pytest.raises(core.DataError, match=r"a\.tif"):
             core.Photo("a.tif").pixels  # noqa: B018
+
+
+@pytest.mark.parametrize(("count", "photometric"), [(4, "rgb"), (5, "minisblack"), (13, None)])
+def test_bands_that_a_writer_took_for_alpha_or_for_columns_can_be_picked(count, photometric):
+    bands = np.dstack([DEEP[..., 0]] * (count - 3) + [DEEP])
+    tifffile.imwrite("a.tif", bands, photometric=photometric)
+    (photo,) = core.Photo("a.tif").pages()
+    with pytest.raises(core.DataError, match=f"{count} bands"):
+        photo.values  # noqa: B018
+    picked = photo.with_levels(core.Levels((count - 2, count - 1, count)))
+    assert picked.shape == (72, 96) and np.array_equal(picked.values, DEEP)
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK", "LA", "HSV", "1"])
+def test_a_pillow_image_looks_as_it_does_in_pillow(mode):
+    image = Image.fromarray(RGB).convert(mode)
+    assert np.array_equal(core.Photo(image).pixels, image.convert("RGB"))
+
+
+def test_arrays_of_ordinary_photos_keep_their_brightness():
+    assert np.array_equal(core.Photo(RGB.astype(np.int64)).pixels, RGB)
+    assert np.array_equal(core.Photo(with_hole(RGB / 255, 1.02)).pixels, with_hole(RGB, 255))
+    with pytest.raises(core.DataError, match="bands go last"):
+        core.Photo(PLANAR).pixels  # noqa: B018
+
+
+def test_scoring_a_model_prints_the_models_mapping(cli):
+    pipeline = core.Pipeline(segmenter="slic", classifier="rf", refiner="none")
+    pipeline.fit([DEEP, DEEP + 1], [SCENES[0].truth] * 2).save("model")
+    data = export(lambda rgb: rgb.astype(np.uint16) * 8 + 400)
+    assert f"0 to 255: {pipeline.model.levels}." in cli("evaluate", "model=model", *data)[1]
+
+
+def test_pages_have_their_own_names_in_exports_and_attachments(cli):
+    Path("photos").mkdir()
+    tifffile.imwrite("photos/v.tif", np.stack([RGB, RGB[::-1]]), photometric="rgb")
+    model = REPOSITORY / "tests/stored/format1_mpeg7_svm_ga.regionwise"
+    predict = "predict", f"model={model}", "input=photos", "out=labels"
+    assert cli(*predict, "coco=true")[0] == 0
+    names = [image["file_name"] for image in read_json("labels/coco.json")["images"]]
+    assert names == ["v_000.tif", "v_001.tif"]
+    save("scores/v.png", RGB)
+    assert "a file for each page" in cli(*predict, "attachments.scores=scores")[1]

@@ -201,3 +201,18 @@ def test_a_requirement_is_checked_before_training(declared):
     refiner = type("Limited", (Careless,), declared)()
     with pytest.raises(core.ConfigError, match="handles up to 2 regions"):
         core.evaluate(core.Pipeline(refiner=refiner), demo())
+
+
+def test_fit_takes_the_usual_spellings_of_lists_and_classes(arrays):
+    images, masks, names = arrays
+    pipeline = core.Pipeline(segmenter="slic", classifier="rf", refiner="none")
+    by_text = {str(number): name for number, name in enumerate(names)}
+    classes = pipeline.fit(
+        iter(images[:3]), (mask[..., None] for mask in masks[:3]), by_text
+    ).classes
+    assert [kind.name for kind in classes] == names
+    assert pipeline.fit(images[:3], masks[:3], classes).classes == classes
+    with pytest.raises(core.DataError, match="ids to names"):
+        pipeline.fit(images, masks, {"sky": 0})
+    with pytest.raises(core.DataError, match="not one path"):
+        pipeline.fit("images", "masks")

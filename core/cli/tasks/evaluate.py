@@ -52,7 +52,7 @@ class EvaluateModel(DataTask):
 
     def evaluation(self, job: Job) -> Evaluation:
         pipeline = load(self.model)
-        checked = self.checked_data(job, pipeline.model.levels.bands)
+        checked = self.checked_data(job, pipeline.model.levels)
         return evaluate_model(pipeline, checked, split=self.split, seed=self.seed)
 
     def run(self, job: Job) -> int:

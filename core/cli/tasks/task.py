@@ -12,6 +12,7 @@ from attrs.validators import ge, gt, optional
 from core.cli import printing
 from core.components.hookspec import Hooks, Run
 from core.components.registry import STAGES
+from core.data import Levels
 from core.io.output_folder import OutputFolder
 from core.pipeline.checks import Checked, check
 from core.pipeline.recipe import OPTIONS, Recipe, choose
@@ -91,8 +92,8 @@ class DataTask(Task):
     def inputs(self) -> list[Path]:
         return files_under(*self.attachments.values())
 
-    def checked_data(self, job: Job, bands: tuple[int, ...] = ()) -> Checked:
-        checked = check(choose("dataset", self.dataset).component, self.attachments, bands=bands)
+    def checked_data(self, job: Job, levels: Levels | None = None) -> Checked:
+        checked = check(choose("dataset", self.dataset).component, self.attachments, levels=levels)
         if len(checked.samples):
             job.say(printing.data_summary(checked) + "\n")
         return checked
