@@ -12,6 +12,7 @@ from PIL import Image
 from core.data.levels import Levels, sample_of
 from core.data.runs import read_only
 from core.errors import DataError
+from core.io import tiff
 from core.io.photos import page_count, read_values, upright_shape
 from core.limits import MAX_PIXELS
 from core.runtime import HasDigest, digest, remembered
@@ -104,7 +105,7 @@ class Photo(HasDigest):
     def pages(self) -> list["Photo"]:
         """This photo, or for a TIFF stack a photo for each page, with ids such as `stack_007`."""
         count = page_count(self.source) if isinstance(self.source, Path) else 1
-        if count == 1 or self.page is not None:
+        if count == 1 or self.page is not None or _pages_are_bands(self):
             return [self]
         return [attrs.evolve(self, id=f"{self.id}_{page:03}", page=page) for page in range(count)]
 
@@ -131,13 +132,29 @@ def content_key(source: Any) -> Any:
     return source() if callable(source) and not isinstance(source, partial) else source
 
 
+def _pages_are_bands(photo: Photo) -> bool:
+    """Whether grey pages of one size are asked for a later band, which can only be a page."""
+    if max(photo.levels.bands, default=1) == 1 or not tiff.is_tiff(photo.source):
+        return False
+    pages = tiff.pages(photo.source)
+    return all(page.is_grey and page.shape == pages[0].shape for page in pages)
+
+
 @remembered
 def _values(photo: Photo) -> np.ndarray:
     source = photo.source
     if isinstance(source, Path):
-        if photo.page is None and (count := page_count(source)) > 1:
-            raise DataError(f"{source}: it is a stack of {count} photos. `Photo.pages` lists them.")
-        values = read_values(source, photo.page or 0, alpha=bool(photo.levels.bands))
+        count = page_count(source) if photo.page is None else 1
+        if count == 1:
+            values = read_values(source, photo.page or 0, alpha=bool(photo.levels.bands))
+        elif _pages_are_bands(photo):
+            values = np.dstack([read_values(source, page) for page in range(count)])
+        else:
+            raise DataError(
+                f"{source}: it is a stack of {count} photos, which each need a mask (in Python, "
+                "`Photo.pages` lists them). If its pages are one photo's bands, pick up to three "
+                "with 'dataset.bands=[3,2,1]'."
+            )
     else:
         values = _checked(np.asarray(source())) if callable(source) else source
         if values.shape[2] == 4 and values.dtype == np.uint8 and not photo.levels.bands:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import attrs
 
-from core.data import Photo
+from core.data import Levels, Photo
 from core.errors import DataError
 from core.io.photos import IMAGE_SUFFIXES, visible_files
 from core.io.saved_arrays import UNCONVERTED, refuse_unconverted
@@ -26,8 +26,11 @@ _PART = re.compile(
 )
 
 
-def find_photos(source: Path) -> list[Photo]:
-    """The photo in a file, or all photos under a folder. An id is a path without its extension."""
+def find_photos(source: Path, bands: Sequence[int] = ()) -> list[Photo]:
+    """The photo in a file, or all photos under a folder. An id is a path without its extension.
+
+    `bands` are a model's, which may pick among the pages of a TIFF.
+    """
     if not source.exists():
         raise DataError(f"input: {source} does not exist.")
     suffixes = IMAGE_SUFFIXES | _UNREADABLE
@@ -35,21 +38,21 @@ def find_photos(source: Path) -> list[Photo]:
     root, files = (source.parent, [source]) if source.is_file() else (source, files)
     if not files:
         raise DataError(f"input: {source} holds no image.")
-    short = {file: _pages(file, file.relative_to(root).with_suffix("")) for file in files}
+    short = {file: _pages(file, file.relative_to(root).with_suffix(""), bands) for file in files}
     # Photos whose masks would have one name, such as a.jpg and a.png, keep their extensions.
     uses = Counter(photo.id.casefold() for photos in short.values() for photo in photos)
     photos: dict[str, Photo] = {}
     for file, found in short.items():
         clash = any(uses[photo.id.casefold()] > 1 for photo in found)
-        for photo in _pages(file, file.relative_to(root)) if clash else found:
+        for photo in _pages(file, file.relative_to(root), bands) if clash else found:
             names = (f"{photo.id} ({number})" for number in itertools.count(2))
             name = next(name for name in itertools.chain([photo.id], names) if name not in photos)
             photos[name] = attrs.evolve(photo, id=name)
     return list(photos.values())
 
 
-def _pages(file: Path, name: Path) -> list[Photo]:
-    photo = Photo(file, name.as_posix())
+def _pages(file: Path, name: Path, bands: Sequence[int]) -> list[Photo]:
+    photo = Photo(file, name.as_posix(), levels=Levels(tuple(bands)))
     try:
         return photo.pages()
     except DataError:  # it is reported in its turn, so that it stops no other photo

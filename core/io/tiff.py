@@ -22,6 +22,7 @@ class Page:
     shape: tuple[int, int]  # as stored
     orientation: int
     is_numeric: bool  # False for a palette, CMYK and the like, whose values are not brightness
+    is_grey: bool  # it has one numeric band
     series: int
     keys: tuple[int, ...]  # in its series: one, or in a microscope's file one for each channel
     frame: int  # the first one's number in the file
@@ -61,7 +62,8 @@ def pages(path: Path) -> list[Page]:
             is_numeric = first.photometric in (1, 2) and first.bitspersample > 1  # grey, or RGB
             for keys in _pictures(series):
                 frame = series[keys[0]].index
-                found.append(Page(shape, turn, is_numeric, number, tuple(keys), frame))
+                is_grey = is_numeric and first.samplesperpixel == len(keys) == 1
+                found.append(Page(shape, turn, is_numeric, is_grey, number, tuple(keys), frame))
         if not found:
             raise ValueError("it holds no picture")
     return found

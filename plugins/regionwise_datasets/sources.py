@@ -77,8 +77,8 @@ def paged(
         wanted = _page_count(root / photo)
         for file in (match.file for match in found):
             count = _page_count(file)
-            if wanted and count and count != wanted:
-                message = f"has {count} page{'s' * (count > 1)}, but {root / photo} has {wanted}."
+            if wanted and count and count not in (wanted, 1):  # with one, the pages may be bands
+                message = f"has {count} pages, but {root / photo} has {wanted}."
                 findings.report("different pages", file, message)
             elif wanted and count and count > 1:
                 sources += [Source((file,), page, variable) for page in range(count)]

@@ -188,3 +188,19 @@ def test_pages_have_their_own_names_in_exports_and_attachments(cli):
     assert names == ["v_000.tif", "v_001.tif"]
     save("scores/v.png", RGB)
     assert "a file for each page" in cli(*predict, "attachments.scores=scores")[1]
+
+
+def test_grey_pages_are_bands_where_bands_are_picked(cli):
+    for index, sample in enumerate(SCENES[:4]):
+        save(f"set/masks/{index}.png", sample.truth.astype(np.uint8))
+        Path("set/images").mkdir(exist_ok=True)
+        planes = sample.photo.pixels.transpose(2, 0, 1)[[0, 0, 0, 1, 2]]
+        tifffile.imwrite(f"set/images/{index}.tif", planes)
+    data = "dataset=folder", "dataset.root=set"
+    status, text = cli("check", *data)
+    assert status == 1 and "stack of 5" in text and "dataset.bands" in text
+    dataset = core.create("dataset", "folder", root="set", bands=[3, 4, 5])
+    assert np.array_equal(dataset.samples()[0].photo.pixels, RGB)
+    core.Pipeline(segmenter="slic", classifier="rf", refiner="none").fit(dataset).save("model")
+    assert "4 of 4" in cli("predict", "model=model", "input=set/images")[1]
+    assert cli("evaluate", "model=model", *data)[0] == 0

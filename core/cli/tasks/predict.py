@@ -13,6 +13,7 @@ from core.data import Photo
 from core.errors import ConfigError, DataError
 from core.evaluation.predictor import Predictor
 from core.io.attachments import attach, find_photos
+from core.pipeline.model import Model
 from core.pipeline.pipeline import load
 from core.runtime import stage, streaming
 
@@ -30,10 +31,14 @@ class Predict(Task):
     cache: str | None = None  # the output folder itself remembers what is done
 
     @cached_property
+    def loaded(self) -> Model:
+        return load(str(self.model)).model
+
+    @cached_property
     def photos(self) -> list[Photo]:
         if not (self.model and self.input):
             raise ConfigError("predict needs model=FILE and input=DIR_OR_IMAGE.")
-        return attach(find_photos(self.input), self.attachments)
+        return attach(find_photos(self.input, self.loaded.levels.bands), self.attachments)
 
     def inputs(self) -> list[Path]:
         files = [Path(str(self.model)), *(Path(photo.name) for photo in self.photos)]
@@ -41,8 +46,7 @@ class Predict(Task):
 
     def run(self, job: Job) -> int:
         assert job.folder
-        model = load(str(self.model)).model
-        model = model.wrapped(Stored) if self.cache else model
+        model = self.loaded.wrapped(Stored) if self.cache else self.loaded
         asked = {"mask": True, "overlay": self.overlays, "rows": self.table}
         wanted = tuple(kind for kind in asked if asked[kind])
         predictor = Predictor(model, job.folder, wanted, partial(print, file=sys.stderr))
