@@ -38,7 +38,10 @@ class Predict(Task):
     def photos(self) -> list[Photo]:
         if not (self.model and self.input):
             raise ConfigError("predict needs model=FILE and input=DIR_OR_IMAGE.")
-        return attach(find_photos(self.input, self.loaded.levels.bands), self.attachments)
+        photos = find_photos(self.input)
+        if bands := self.loaded.levels.bands:  # with these, a TIFF's pages may be one photo
+            photos = find_photos(self.input, bands)
+        return attach(photos, self.attachments)
 
     def inputs(self) -> list[Path]:
         files = [Path(str(self.model)), *(Path(photo.name) for photo in self.photos)]
