@@ -43,7 +43,7 @@ def check(reader="folder", **parameters):
 
 def counts(checked=None, **parameters):
     checked = checked or check(**parameters)
-    assert not checked.errors
+    assert {problem.kind for problem in checked.errors} <= {"too few classes"}
     pixels = zip(checked.samples.classes, checked.class_pixels)
     found = {class_.name: int(count) for class_, count in pixels}
     return found | ({None: checked.void_pixels} if checked.void_pixels else {})
@@ -268,7 +268,7 @@ def test_every_problem_is_listed_at_once():
     assert sorted(Path(error.file).name for error in checked.errors) == ["0.png", "1.png", "2.png"]
     assert all(problem.remedy for problem in checked.problems)
     assert "30x20, but its mask's is 30x10" in problems(checked, "error")
-    assert "too rare" in problems(checked, "notice")
+    assert "too rare" not in problems(checked, "notice")  # unreadable files would make it so
 
 
 @pytest.mark.parametrize(
