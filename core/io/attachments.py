@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import attrs
 
-from core.data import Photo
+from core.data import Levels, Photo
 from core.errors import DataError
 from core.io.photos import IMAGE_SUFFIXES, visible_files
 from core.io.saved_arrays import UNCONVERTED, refuse_unconverted
@@ -26,8 +26,11 @@ _PART = re.compile(
 )
 
 
-def find_photos(source: Path) -> list[Photo]:
-    """The photo in a file, or all photos under a folder. An id is a path without its extension."""
+def find_photos(source: Path, bands: Sequence[int] = ()) -> list[Photo]:
+    """The photo in a file, or all photos under a folder. An id is a path without its extension.
+
+    `bands` are a model's, which may pick among the pages of a TIFF.
+    """
     if not source.exists():
         raise DataError(f"input: {source} does not exist.")
     suffixes = IMAGE_SUFFIXES | _UNREADABLE
@@ -35,21 +38,21 @@ def find_photos(source: Path) -> list[Photo]:
     root, files = (source.parent, [source]) if source.is_file() else (source, files)
     if not files:
         raise DataError(f"input: {source} holds no image.")
-    short = {file: _pages(file, file.relative_to(root).with_suffix("")) for file in files}
+    short = {file: _pages(file, file.relative_to(root).with_suffix(""), bands) for file in files}
     # Photos whose masks would have one name, such as a.jpg and a.png, keep their extensions.
     uses = Counter(photo.id.casefold() for photos in short.values() for photo in photos)
     photos: dict[str, Photo] = {}
     for file, found in short.items():
         clash = any(uses[photo.id.casefold()] > 1 for photo in found)
-        for photo in _pages(file, file.relative_to(root)) if clash else found:
+        for photo in _pages(file, file.relative_to(root), bands) if clash else found:
             names = (f"{photo.id} ({number})" for number in itertools.count(2))
             name = next(name for name in itertools.chain([photo.id], names) if name not in photos)
             photos[name] = attrs.evolve(photo, id=name)
     return list(photos.values())
 
 
-def _pages(file: Path, name: Path) -> list[Photo]:
-    photo = Photo(file, name.as_posix())
+def _pages(file: Path, name: Path, bands: Sequence[int]) -> list[Photo]:
+    photo = Photo(file, name.as_posix(), levels=Levels(tuple(bands)))
     try:
         return photo.pages()
     except DataError:  # it is reported in its turn, so that it stops no other photo
@@ -156,6 +159,14 @@ def _matches(photos: Sequence[Photo], source: Path) -> dict[int, Path]:
     for path, claimants in claims.items():
         (length, index), *others = sorted(claimants, reverse=True)
         if others and others[0][0] == length:
+            if (
+                photos[index].page is not None
+                and photos[index].source == photos[others[0][1]].source
+            ):
+                raise DataError(
+                    f"{path} is one file for all pages of {photos[index].source}. Give a file for "
+                    f"each page, named like {PurePosixPath(photos[index].id).name}."
+                )
             raise DataError(
                 f"{path} matches both {photos[index].name} and {photos[others[0][1]].name}. "
                 "Give its folder the same sub-folders as the photos."
