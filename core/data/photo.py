@@ -12,8 +12,7 @@ from PIL import Image
 from core.data.levels import Levels, sample_of
 from core.data.runs import read_only
 from core.errors import DataError
-from core.io import tiff
-from core.io.photos import page_count, read_values, upright_shape
+from core.io.photos import has_grey_pages, page_count, read_values, upright_shape
 from core.limits import MAX_PIXELS
 from core.runtime import HasDigest, digest, remembered
 
@@ -134,10 +133,7 @@ def content_key(source: Any) -> Any:
 
 def _pages_are_bands(photo: Photo) -> bool:
     """Whether grey pages of one size are asked for a later band, which can only be a page."""
-    if max(photo.levels.bands, default=1) == 1 or not tiff.is_tiff(photo.source):
-        return False
-    pages = tiff.pages(photo.source)
-    return all(page.is_grey and page.shape == pages[0].shape for page in pages)
+    return max(photo.levels.bands, default=1) > 1 and has_grey_pages(photo.source)
 
 
 @remembered

@@ -70,9 +70,8 @@ class OutputFolder:
     def require_replaceable(self, names: Iterable[str]) -> None:
         for name in names:
             file = self.path / name
-            if (file.exists() or file.is_symlink()) and manifest_digest(file) not in self.ours.get(
-                name, ()
-            ):
+            present = file.exists() or file.is_symlink()
+            if present and manifest_digest(file) not in self.ours.get(name, ()):
                 raise ConfigError(
                     f"{file} is not as an earlier run left it, so it will not be replaced. "
                     "Move it, or choose another out=."

@@ -92,6 +92,12 @@ def page_count(path: Path) -> int:
     return len(tiff.pages(path)) if tiff.is_tiff(path) else 1
 
 
+def has_grey_pages(source: object) -> bool:
+    """Whether this is a TIFF whose pages are all grey and of one size."""
+    pages = tiff.pages(source) if tiff.is_tiff(source) else []
+    return bool(pages) and all(page.is_grey and page.shape == pages[0].shape for page in pages)
+
+
 def upright_shape(source: Path | bytes, page: int = 0) -> tuple[int, int]:
     """Return height and width as a viewer shows the photo. Raises `DataError` if unreadable."""
     if tiff.is_tiff(source):
