@@ -65,7 +65,7 @@ def test_each_check_fails_on_its_own_fault_alone(fault):
 class Misshapen:
     def samples(self):
         photo = np.zeros((4, 4, 3), np.uint8)
-        return core.Samples([core.Sample(photo, np.zeros((2, 2), int))], ["a"])
+        return core.Samples([core.Sample(photo, np.zeros((2, 9), int))], ["a"])
 
     def segment(self, photo):
         return core.Regions([[0]])
