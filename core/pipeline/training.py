@@ -40,7 +40,7 @@ def prepare(recipe: Recipe, split: Split) -> Model:
     require_attachments(model.components, [sample.photo for sample in samples])
     with stage("segmenter"):
         for batch in (samples[:1], samples):  # a hopeless combination is refused at the first photo
-            counts = _each(partial(_segment, model.segmenter, recipe.majority), batch, "segmenting")
+            counts = _each(partial(_segment, model.segmenter), batch, "segmenting")
             model.require_few_regions(max(counts), batch[counts.index(max(counts))].photo)
     with stage("relations"):
         if model.relations.requirements.worth_storing:
@@ -65,8 +65,8 @@ def _truth(sample: Sample) -> np.ndarray:
     return sample.truth
 
 
-def _segment(segmenter: Guarded, majority: float, sample: Sample) -> int:
-    return len(region_truth(segmenter.segment(sample.photo), sample, majority).labels)
+def _segment(segmenter: Guarded, sample: Sample) -> int:
+    return len(region_truth(segmenter.segment(sample.photo), sample, 0).labels)
 
 
 def _relate(segmenter: Guarded, relations: Guarded, sample: Sample) -> None:

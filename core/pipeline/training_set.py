@@ -24,19 +24,24 @@ class RegionTruth:
     reachable_pixels: int  # that are right if each region gets its commonest class
 
 
-@cached
 def region_truth(regions: Regions, sample: Sample, majority: float) -> RegionTruth:
     """A region's truth is its commonest class, if that covers more than `majority` of it."""
+    labels, pixels = _commonest_classes(regions, sample)
+    return RegionTruth(np.where(pixels > majority * regions.areas, labels, -1), int(pixels.sum()))
+
+
+@cached
+def _commonest_classes(regions: Regions, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) each region's commonest class, and (N,) how many of its pixels have that class."""
     region, label, pixels = regions.runs.overlay(sample.truth_runs)
     known = (label >= 0) & (region >= 0)
     pairs, pixels = sum_by_pair(region[known], label[known], pixels[known])
-    commonest = np.zeros(len(regions), pixels.dtype)
-    np.maximum.at(commonest, pairs[:, 0], pixels)
-    region = pairs[:, 0]
-    winners = pairs[(pixels == commonest[region]) & (pixels > majority * regions.areas[region])]
+    most = np.zeros(len(regions), pixels.dtype)
+    np.maximum.at(most, pairs[:, 0], pixels)
+    winners = pairs[pixels == most[pairs[:, 0]]]
     labels = np.full(len(regions), -1, np.int16)
     labels[winners[:, 0]] = winners[:, 1]
-    return RegionTruth(labels, int(commonest.sum()))
+    return labels, most
 
 
 @attrs.frozen(eq=False)

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.util
 import sys
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -13,14 +14,17 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+import cachetools
+
 import core
 
 _LARGE_FILE = 1 << 20  # bytes; a larger one counts by its size and date
 _THIS_PROCESS = uuid.uuid4().hex
 
 
-@functools.lru_cache(maxsize=4096)
+@cachetools.cached(cachetools.LRUCache(4096), condition=threading.Condition())
 def source_digest(code: type | FunctionType) -> str:
+    """Threads that ask together wait for one of them to read the files."""
     file = getattr(sys.modules.get(code.__module__), "__file__", None)
     if file is None or "<" in code.__qualname__:  # a notebook, a lambda or a closure
         return uuid.uuid4().hex
