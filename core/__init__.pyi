@@ -76,6 +76,7 @@ from .io.coco import decode_segmentation as decode_segmentation
 from .io.labels import fitted_to as fitted_to
 from .io.labels import read_labels as read_labels
 from .io.labels import same_aspect as same_aspect
+from .io.mask_arrays import ARRAY_SUFFIXES as ARRAY_SUFFIXES
 from .io.masks import Mask as Mask
 from .io.masks import pack_colour as pack_colour
 from .io.masks import read_mask as read_mask

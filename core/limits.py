@@ -1,5 +1,7 @@
 """Sizes past which input is refused before memory is spent on it."""
 
+from core.errors import DataError
+
 MAX_PIXELS = 150_000_000
 MAX_CLASSES = 1_000
 MAX_REGIONS = 250_000
@@ -7,3 +9,7 @@ MAX_MODEL_BYTES = 2 * 1024**3
 MAX_TABLE_ENTRIES = 60_000_000  # pairs x classes x classes in one image's PairwiseProblem
 MAX_PAIRED_REGIONS = 400  # for a refiner that searches over all pairs
 FINE_CELLS = 500  # regions in an image, from which they are cells rather than objects
+
+
+def too_large(name: object) -> DataError:
+    return DataError(f"{name}: larger than the limit of {MAX_PIXELS:,} pixels.")

@@ -92,7 +92,7 @@ class Comparison:
     def combine(cls, folders: Sequence[Path]) -> "Comparison":
         """The studies in these folders, as one. Raises `ModelError` for a damaged file."""
         records, profiles = [], []
-        for path in (place / STUDY_FILE if place.is_dir() else place for place in folders):
+        for path in map(study_file, folders):
             content, arrays = read_archive(path, "study", _FORMAT_VERSION)
             try:
                 own = rebuild(content["profiles"], arrays, {"core"})
@@ -147,6 +147,10 @@ class Comparison:
 
 
 Result = tuple[Record, Evaluation | None]
+
+
+def study_file(place: Path) -> Path:
+    return place / STUDY_FILE if place.is_dir() else place
 
 
 def attempt(

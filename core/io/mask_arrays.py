@@ -10,9 +10,9 @@ import numpy as np
 
 from core.errors import DataError
 from core.io.text import reading
-from core.limits import MAX_PIXELS
+from core.limits import MAX_PIXELS, too_large
 
-ARRAY_SUFFIXES = (".mat", ".npy", ".npz")
+ARRAY_SUFFIXES = frozenset({".mat", ".npy", ".npz"})
 _USUAL_NAMES = re.compile(
     r"masks?|labels?|seg(mentation)?|gt|ground_?truth|(label|type|class)_?map", re.I
 )
@@ -45,7 +45,7 @@ def read_array(path: Path, variable: str | None) -> np.ndarray:
 def _zipped_arrays(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-            raise DataError(f"{path}: larger than the limit of {MAX_PIXELS:,} pixels.")
+            raise too_large(path)
     with np.load(path) as arrays:
         yield from arrays.items()
 
@@ -58,7 +58,7 @@ def _matlab_arrays(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             f"{path}: MATLAB's v7.3 format is not read. Save it with save(..., '-v7'), or as PNG."
         )
     if any(math.prod(shape) > 4 * MAX_PIXELS for _, shape, _ in matlab.whosmat(path)):
-        raise DataError(f"{path}: larger than the limit of {MAX_PIXELS:,} pixels.")
+        raise too_large(path)
     for name, value in matlab.loadmat(path, simplify_cells=True).items():
         yield from _nested(name, value)
 

@@ -13,7 +13,7 @@ from core.errors import DataError
 from core.io import tiff
 from core.io.mask_arrays import ARRAY_SUFFIXES, read_array
 from core.io.photos import deep_colour, open_image, orientation, turn_upright
-from core.limits import MAX_PIXELS
+from core.limits import MAX_PIXELS, too_large
 from core.runtime import cached
 
 
@@ -126,7 +126,7 @@ def _array_values(array: np.ndarray, path: Path) -> tuple[str, np.ndarray]:
             "but a mask has one class id or colour for each pixel."
         )
     if array.shape[0] * array.shape[1] > MAX_PIXELS:
-        raise DataError(f"{path}: larger than the limit of {MAX_PIXELS:,} pixels.")
+        raise too_large(path)
     if array.dtype.kind == "f":
         array = np.where(np.isnan(array), -1, np.maximum(array, -1))
         if (array != np.rint(array)).any():

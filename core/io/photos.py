@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from core.errors import DataError
 from core.io import tiff
 from core.io.output_folder import MANIFEST
-from core.limits import MAX_PIXELS
+from core.limits import MAX_PIXELS, too_large
 
 IMAGE_SUFFIXES = frozenset({
     ".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff",
@@ -53,16 +53,15 @@ def _is_loop(folder: Path) -> bool:
 def open_image(source: Path | bytes, name: object = None) -> Iterator[Image.Image]:
     """Open a file or its bytes. A failure to decode inside the block becomes a `DataError`."""
     name = name or (source if isinstance(source, Path) else "image data")
-    too_large = f"{name}: larger than the limit of {MAX_PIXELS:,} pixels."
     try:
         with Image.open(source if isinstance(source, Path) else io.BytesIO(source)) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise DataError(too_large)
+                raise too_large(name)
             yield image
     except DataError:
         raise
     except Image.DecompressionBombError as error:
-        raise DataError(too_large) from error
+        raise too_large(name) from error
     except UnidentifiedImageError as error:
         raise DataError(f"{name}: not an image, or a damaged one.") from error
     except Exception as error:  # Pillow's decoders raise many types for a damaged file
@@ -70,8 +69,16 @@ def open_image(source: Path | bytes, name: object = None) -> Iterator[Image.Imag
         raise DataError(f"{name}: cannot be read ({cause}).") from error
 
 
-def orientation(image: Image.Image) -> int:
-    """The EXIF orientation, 1 to 8. From 5 up, the stored frame has its sides swapped."""
+def orientation(image: Image.Image | Path) -> int:
+    """The EXIF orientation, 1 to 8. From 5 up, the stored frame has its sides swapped.
+
+    Raises `DataError` for an unreadable file.
+    """
+    if isinstance(image, Path):
+        if tiff.is_tiff(image):  # Pillow cannot open those with many bands
+            return tiff.pages(image)[0].orientation
+        with open_image(image) as opened:
+            return orientation(opened)
     # Pillow would decode a whole PNG to look for EXIF data behind its pixels.
     value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     return value if value in range(1, 9) else 1

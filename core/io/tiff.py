@@ -6,9 +6,8 @@ from typing import Any, TypeGuard
 import attrs
 import numpy as np
 
-from core.errors import DataError
 from core.io.text import reading
-from core.limits import MAX_PIXELS
+from core.limits import MAX_PIXELS, too_large
 from core.runtime import remembered
 
 _MOST_VALUES = 8 * MAX_PIXELS  # over all bands of a page
@@ -57,7 +56,7 @@ def pages(path: Path) -> list[Page]:
                 else (first.imagelength, first.imagewidth)
             )
             if shape[0] * shape[1] > MAX_PIXELS or first.size > _MOST_VALUES:
-                raise DataError(f"{path}: larger than the limit of {MAX_PIXELS:,} pixels.")
+                raise too_large(path)
             turn = int(first.tags.valueof("Orientation", 1))
             is_numeric = first.photometric in (1, 2) and first.bitspersample > 1  # grey, or RGB
             for keys in _pictures(series):

@@ -21,6 +21,7 @@ from core.runtime import distributed_map, stage
 
 _FEWEST_IMAGES = 3  # a class needs one image in each part of a split
 _ERRORS_SHOWN = 10
+_PARTICULARS = re.compile(r"\S*[\d/\\']\S*")  # numbers, paths and quoted names in a message
 _FEWEST_REPEATS = 3  # of a problem, before they are counted rather than listed
 
 
@@ -44,9 +45,7 @@ class Checked:
         """The problems, errors first. Those that many files share are given once."""
         alike = defaultdict(list)
         for problem in sorted(self.problems, key=lambda problem: problem.severity):
-            opening = re.sub(r"\S*[\d/\\']\S*", "", problem.message).split()[
-                :4
-            ]  # without particulars
+            opening = _PARTICULARS.sub("", problem.message).split()[:4]
             alike[problem.kind, problem.remedy, *opening].append(problem)
         causes = []
         for first, *rest in alike.values():

@@ -40,6 +40,14 @@ def summarise(source: Source) -> Summary:
     return Summary(mask.kind, shape, runs.size, values, colours, pixels, solid, mask.lossy)
 
 
+def all_values(masks: dict[Source, Summary]) -> set[int]:
+    return {value for mask in masks.values() for value in mask.values.tolist()}
+
+
+def any_in_colour(masks: dict[Source, Summary]) -> bool:
+    return any(mask.kind == "colour" for mask in masks.values())
+
+
 def mask_keys(source: Source, reading: str) -> core.Runs:
     """Read a mask as `index` values, packed `colour` values or `grey` levels."""
     mask = source.read()

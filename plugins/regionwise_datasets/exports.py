@@ -68,12 +68,8 @@ class PhotoFinder:
         if len(found) > 1:
             found = [path for path in found if not layout.in_label_folder(path)] or found
             if part := layout.part_of_folder(subset) or part_of_file(file.stem):
-                found = [path for path in found if part_of_path(path) == part] or found
+                found = [path for path in found if layout.part_of_path(path) == part] or found
         return found
-
-
-def part_of_path(path: Path) -> layout.Part | None:
-    return next(filter(None, map(layout.part_of_folder, layout.folders(path))), None)
 
 
 @attrs.frozen(kw_only=True)

@@ -9,7 +9,14 @@ import attrs
 import core
 from regionwise_datasets import layers, layout, pairing, rivals
 from regionwise_datasets.class_tables import Row, find_table, numbered
-from regionwise_datasets.encoding import Summary, choose_reading, mask_keys, summarise
+from regionwise_datasets.encoding import (
+    Summary,
+    all_values,
+    any_in_colour,
+    choose_reading,
+    mask_keys,
+    summarise,
+)
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.known_sets import known_rules, preferred_encoding
 from regionwise_datasets.legend import Legend
@@ -89,13 +96,13 @@ class Folder(Reader):
         self, root: Path, photo_root: Path, findings: Findings
     ) -> dict[Path, list[pairing.Match]]:
         """Find the masks of each photo, by its path under `photo_root`."""
-        files = layout.images_under(photo_root, layout.ARRAY_SUFFIXES)
+        files = layout.images_under(photo_root, core.ARRAY_SUFFIXES)
         photos, masks = layout.photos_and_masks(files)
         mask_root = root
         if self.masks and (named := _in_folders_called(self.masks, root)):
             masks = named
         elif (mask_root := subfolder(root, self.masks)) != photo_root:
-            found = layout.images_under(mask_root, layout.ARRAY_SUFFIXES)
+            found = layout.images_under(mask_root, core.ARRAY_SUFFIXES)
             masks = found if self.masks else layout.photos_and_masks(found)[1]
         if self.images and mask_root != photo_root:
             photos = layout.images_under(photo_root)
@@ -143,15 +150,15 @@ def _in_folders_called(name: Path, root: Path) -> list[Path]:
     """List the masks in every folder of this name, unless it is the path of one folder."""
     if (root / name).is_dir() or name.is_dir():
         return []
-    files = layout.images_under(root, layout.ARRAY_SUFFIXES)
+    files = layout.images_under(root, core.ARRAY_SUFFIXES)
     return [file for file in files if f"/{name.as_posix()}/" in f"/{file.as_posix()}"]
 
 
 def _ids_used(masks: dict[Source, Summary], void: tuple[str, ...]) -> int | None:
     """Return how many ids, counting from 0, a list of names needs to cover these masks."""
-    if not masks or any(mask.kind == "colour" for mask in masks.values()):
+    if not masks or any_in_colour(masks):
         return None
-    values = {value for mask in masks.values() for value in mask.values.tolist()}
+    values = all_values(masks)
     if values == {0, 255} or any(mask.lossy for mask in masks.values()):
         return 2
     ids = {value for value in values - {255, 65535} if str(value) not in void}

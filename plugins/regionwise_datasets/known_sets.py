@@ -2,14 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import attrs
 
 import core
 from regionwise_datasets.class_tables import Row
-from regionwise_datasets.encoding import Summary
+from regionwise_datasets.encoding import Summary, all_values, any_in_colour
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.sources import Source
 
@@ -34,16 +33,12 @@ def preferred_encoding(masks: list[Path]) -> list[Path]:
     return sorted(by_ending[None] + by_ending[best])
 
 
-def _values(masks: Iterable[Summary]) -> set[int]:
-    return {value for mask in masks for value in mask.values.tolist()}
-
-
 def holds_label_ids(masks: dict[Source, Summary]) -> bool:
     """Whether Cityscapes masks hold its 34 label ids, rather than its 19 train ids."""
     names = {source.files[0].stem.casefold().rpartition("_")[2] for source in masks}
     if names & {"labelids", "labeltrainids"}:
         return "labelids" in names
-    return max(_values(masks.values()) - {255}, default=0) > _CITYSCAPES_CLASSES
+    return max(all_values(masks) - {255}, default=0) > _CITYSCAPES_CLASSES
 
 
 def known_rules(
@@ -56,7 +51,7 @@ def known_rules(
     """Return the class table and void values for ADE20K. Raises `DataError` for Cityscapes."""
     names = [f"{photos[source].stem} {source.files[0].stem}" for source in masks]
     first = next(iter(masks), None)
-    in_colour = any(mask.kind == "colour" for mask in masks.values())
+    in_colour = any_in_colour(masks)
     is_cityscapes = names and all(map(_CITYSCAPES.search, names))
     if is_cityscapes and not (rows or void) and (in_colour or holds_label_ids(masks)):
         raise core.DataError(
@@ -71,7 +66,7 @@ def known_rules(
             "Use its scene parsing release, ADEChallengeData2016."
         )
     # Some tools save the ids less one, with 255 for void.
-    if in_colour or 255 in _values(masks.values()) or "none" in map(str.casefold, void):
+    if in_colour or 255 in all_values(masks) or "none" in map(str.casefold, void):
         return rows, void
     if len(rows) == _ADE20K_CLASSES and rows[0].id is None:
         return [attrs.evolve(row, id=number) for number, row in enumerate(rows, 1)], void

@@ -43,7 +43,9 @@ class LabelStudio(DocumentReader):
             photos = []
             for versions in tasks:
                 photo = versions[0 if self.several == "oldest" else -1]
-                if self.several == "ask" and any(photo.shapes != v.shapes for v in versions):
+                if self.several == "ask" and any(
+                    photo.shapes != other.shapes for other in versions
+                ):
                     message = f"has {len(versions)} annotations of {photo.name} that differ."
                     remedy = "Set dataset.several=newest or oldest, or mark one as ground truth."
                     findings.error("several annotations", file, message, remedy)
@@ -66,7 +68,7 @@ def _read(file: Path) -> list[list[Annotated]]:
         found = []
         for task in tasks:
             with core.reading(f"{file}: task {task.get('id')}", "Label Studio JSON"):
-                found.append([_photo(task["data"], one["result"]) for one in _submitted(task)])
+                found.append([_photo(task["data"], work["result"]) for work in _submitted(task)])
         if tasks and not any(found):
             raise core.DataError(
                 f"{file}: no task has a submitted annotation. Predictions are not taken as truth."
@@ -102,9 +104,11 @@ def _is_region(value: Record) -> bool:
 
 def _submitted(task: Record) -> list[Record]:
     annotations = task.get("annotations") or task.get("completions") or []
-    kept = [one for one in annotations if not (one.get("was_cancelled") or one.get("skipped"))]
-    kept = [one for one in kept if one.get("ground_truth")] or kept
-    return sorted(kept, key=lambda one: str(one.get("updated_at") or one.get("created_at") or ""))
+    kept = [work for work in annotations if not (work.get("was_cancelled") or work.get("skipped"))]
+    kept = [work for work in kept if work.get("ground_truth")] or kept
+    return sorted(
+        kept, key=lambda work: str(work.get("updated_at") or work.get("created_at") or "")
+    )
 
 
 def _photo(data: Record, results: list[Record]) -> Annotated:

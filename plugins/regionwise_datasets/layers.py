@@ -16,6 +16,7 @@ from regionwise_datasets.encoding import Summary
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.pairing import Match, report_several
 from regionwise_datasets.sources import Source, painted
+from regionwise_datasets.table_forms import bare
 
 # Tags that name a version of the truth, and never a class.
 _VERSION = re.compile(
@@ -72,10 +73,6 @@ def _joined(layers: Sequence[_Layer], ids: Iterable[int] = ()) -> Source:
     return attrs.evolve(layers[0].source, files=files, ids=tuple(ids))
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 def _are_classes(pages: list[list[_Layer]], rows: list[Row], per_class: bool | None) -> bool:
     layers = [layer for page in pages for layer in page]
     tags = sorted({layer.match.tag for layer in layers})
@@ -87,7 +84,7 @@ def _are_classes(pages: list[list[_Layer]], rows: list[Row], per_class: bool | N
         )
     if per_class is not None or unfit or not layers:
         return bool(per_class and layers)
-    if set(map(_plain, tags)) <= {_plain(row.name) for row in rows}:
+    if set(map(bare, tags)) <= {bare(row.name) for row in rows}:
         return True
     if len(tags) < 2 or any(map(_VERSION.search, tags)):
         return False
@@ -171,17 +168,17 @@ def _class_ids(files: Mapping[str, Path], rows: list[Row]) -> tuple[list[Row], d
     if len(files) >= core.MAX_CLASSES:
         raise core.DataError(f"{len(files):,} classes are past the limit of {core.MAX_CLASSES:,}.")
     if not rows:
-        names = sorted(tag for tag in files if _plain(tag) not in _BACKGROUND)
+        names = sorted(tag for tag in files if bare(tag) not in _BACKGROUND)
         rows = [Row(name) for name in ("background", *names)]
     rows = numbered(rows)
     known = {str(row.id): row.id or 0 for row in rows}
-    known |= {_plain(row.name): row.id or 0 for row in rows}
+    known |= {bare(row.name): row.id or 0 for row in rows}
     background = next((known[name] for name in _BACKGROUND if name in known), None)
     if background is None:
         background = max(known.values()) + 1 if 0 in known.values() else 0
         rows = [*rows, Row("background", background)]
     known = dict.fromkeys(_BACKGROUND, background) | known
     for tag, file in files.items():
-        if _plain(tag) not in known:
+        if bare(tag) not in known:
             raise core.DataError(f"{file} is a mask of '{tag}', which the class table lacks.")
-    return rows, {tag: known[_plain(tag)] for tag in files}, background
+    return rows, {tag: known[bare(tag)] for tag in files}, background

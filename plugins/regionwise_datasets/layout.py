@@ -14,7 +14,6 @@ import core
 Part = Literal["train", "val", "test"]
 PARTS: dict[str, Part] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 PARTS |= {"val": "val", "valid": "val", "validation": "val"}
-ARRAY_SUFFIXES = frozenset({".mat", ".npy", ".npz"})
 
 # Words in the names of folders.
 _PART_WORDS = "|".join(PARTS)
@@ -131,7 +130,7 @@ def _photo_stems(files: list[Path]) -> set[tuple[Path, str]]:
 
 
 def _by_format(files: list[Path]) -> set[Path]:
-    return {file for file in files if file.suffix.lower() in ARRAY_SUFFIXES}
+    return {file for file in files if file.suffix.lower() in core.ARRAY_SUFFIXES}
 
 
 # The first rule that finds masks for the photos decides. The left photo of a stereo pair also ends
@@ -179,3 +178,7 @@ def own_words(name: str) -> list[str]:
 
 def part_of_folder(name: str) -> Part | None:
     return PARTS.get(re.sub(r"[_ -]?(\d{4}|set|data)$", "", name.casefold()))
+
+
+def part_of_path(path: PurePath) -> Part | None:
+    return next(filter(None, map(part_of_folder, folders(path))), None)

@@ -135,7 +135,7 @@ def _find(root: Path, chosen: Mapping[str, Choice]) -> list[_List]:
     if {"train"} < set(named.values()) - {"skip"}:
         return own
     found = [_in_folder([file for file in files if file not in named]) for files in places]
-    found.sort(key=lambda lists: not any(one.is_sure for one in lists))
+    found.sort(key=lambda lists: not any(listing.is_sure for listing in lists))
     return own + next(filter(None, found), [])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import core
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.layout import PARTS, Part, folders, part_of_folder
+from regionwise_datasets.layout import PARTS, Part, folders, part_of_folder, part_of_path
 from regionwise_datasets.part_lists import Choice, guess_part, listed_parts
 
 _REST = "rest"
@@ -56,9 +56,7 @@ def assign_parts(
         path: [name.casefold() for name in (*path.parts[:-1], *folders(path))] for path in given
     }
     picked = {path: next(filter(None, map(chosen.get, names[path][::-1])), None) for path in given}
-    by_folder = {
-        path: next(filter(None, map(part_of_folder, folders(path))), None) for path in given
-    }
+    by_folder = {path: part_of_path(path) for path in given}
     listed, lists = listed_parts(by_folder, given, root, chosen, findings)
     known = {_REST, *(file.name.casefold() for file in lists)}
     if given and (unknown := chosen.keys() - known.union(*names.values())):

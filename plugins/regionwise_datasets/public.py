@@ -7,7 +7,7 @@ from typing import ClassVar
 import attrs
 
 from regionwise_datasets.class_tables import Row
-from regionwise_datasets.encoding import Summary
+from regionwise_datasets.encoding import Summary, any_in_colour
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.folder import Folder, Voc
 from regionwise_datasets.known_sets import holds_label_ids
@@ -130,7 +130,7 @@ class Cityscapes(_Public):
         photos: dict[Source, Path],
         findings: Findings,
     ) -> tuple[list[Row], tuple[str, ...]]:
-        in_colour = any(mask.kind == "colour" for mask in masks.values())
+        in_colour = any_in_colour(masks)
         if self.classes or not (in_colour or holds_label_ids(masks)):
             return rows, self.void
         rows = [attrs.evolve(row, id=number) for row, number in zip(rows, _CITYSCAPES_IDS)]

@@ -1,6 +1,5 @@
 """The readers' base class, which turns listed files into samples with ids, parts and classes."""
 
-import contextlib
 import difflib
 import operator
 from collections import Counter
@@ -155,7 +154,7 @@ def _rotation(entry: Entry) -> tuple[int, str | None] | None:
     if entry.shape is None or not isinstance(entry.photo, Path):
         return None
     try:
-        turn = _orientation(entry.photo)
+        turn = core.orientation(entry.photo)
         upright = core.upright_shape(entry.photo, entry.page or 0) if turn >= 5 else None
     except core.DataError:  # reported when the photo is checked
         return None
@@ -166,22 +165,6 @@ def _rotation(entry: Entry) -> tuple[int, str | None] | None:
             if len(fitting) == 1:
                 return turn, fitting[0]
     return (turn, None) if turn > 1 else None
-
-
-@core.remembered
-def _tiff_orientation(photo: Path) -> int:
-    import tifffile
-
-    with core.reading(photo, "as a TIFF"), tifffile.TiffFile(photo) as file:
-        return int(file.pages.first.tags.valueof("Orientation", 1))
-
-
-def _orientation(photo: Path) -> int:
-    if photo.suffix.lower() in (".tif", ".tiff"):  # Pillow cannot open those with many bands
-        with contextlib.suppress(core.DataError):
-            return _tiff_orientation(photo)
-    with core.open_image(photo) as image:
-        return core.orientation(image)
 
 
 def _truth(

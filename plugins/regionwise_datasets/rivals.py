@@ -34,7 +34,7 @@ def without_copies(matches: Mapping[Path, list[Match]]) -> dict[Path, list[Match
 
 
 def _preference(file: Path) -> tuple[bool, int]:
-    return file.suffix.lower() in layout.ARRAY_SUFFIXES, len(str(file))
+    return file.suffix.lower() in core.ARRAY_SUFFIXES, len(str(file))
 
 
 def _are_copies(pairs: Sequence[tuple[Path, Path]]) -> bool:
@@ -71,7 +71,7 @@ def refuse_unnamed(root: Path, photo_root: Path, matches: Mapping[Path, Sequence
     used = {(photo_root / photo).parent for photo in matches}
     used |= {match.file.parent for found in matches.values() for match in found}
     unused = defaultdict(list)
-    for file in layout.images_under(root, layout.ARRAY_SUFFIXES) if matches else []:
+    for file in layout.images_under(root, core.ARRAY_SUFFIXES) if matches else []:
         if not (
             (root / file).parent in used or layout.is_skipped(file) or layout.in_photo_folder(file)
         ):

@@ -15,6 +15,7 @@ from regionwise_datasets.documents import Annotated, Document, DocumentReader, r
 from regionwise_datasets.drawing import Patch, Shape, Size, checked_size
 from regionwise_datasets.exports import PhotoFinder
 from regionwise_datasets.findings import Findings
+from regionwise_datasets.table_forms import bare
 
 # Each column's headings, the likeliest first, in lower case and without punctuation.
 _RUNS = "encodedpixels? (mask)?rles?(mask)? (rle)?encoding segmentation annotation pixels mask"
@@ -64,7 +65,9 @@ class Rle(DocumentReader):
         self, documents: dict[Path, Document], finder: PhotoFinder
     ) -> list[Path]:
         """A table that lists no empty photo leaves them out. Other folders are unlabelled."""
-        lists_empty = any(not p.shapes for found in documents.values() for p in found.photos)
+        lists_empty = any(
+            not photo.shapes for found in documents.values() for photo in found.photos
+        )
         if lists_empty and self.empty == "auto":
             return []
         unclaimed = finder.unclaimed()
@@ -147,8 +150,7 @@ class Rle(DocumentReader):
 
 
 def _column(header: list[str], headings: str) -> int | None:
-    plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in header]
-    pairs = itertools.product(headings.split(), enumerate(plain))
+    pairs = itertools.product(headings.split(), enumerate(map(bare, header)))
     return next((at for pattern, (at, cell) in pairs if re.fullmatch(pattern, cell)), None)
 
 

@@ -36,8 +36,13 @@ def parse_colour(text: str) -> Colour | None:
     return red, green, blue
 
 
+def bare(name: str) -> str:
+    """Return a name in lower case, without spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
 def _role(heading: str) -> str | None:
-    word = re.sub(r"[\W_]", "", heading.casefold())
+    word = bare(heading)
     return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 
@@ -49,7 +54,9 @@ def is_nnunet(content: Any) -> bool:
 
 
 def _from_nnunet(labels: dict[str, Any]) -> list[Record]:
-    if all(map(NUMBER.fullmatch, labels)) and all(isinstance(v, str) for v in labels.values()):
+    if all(map(NUMBER.fullmatch, labels)) and all(
+        isinstance(name, str) for name in labels.values()
+    ):
         return from_json(labels)  # version 1 maps ids to names
     records = []
     for name, value in labels.items():

@@ -44,7 +44,9 @@ class Via(LineReader):
             return attrs.evolve(shape, names=names)
 
         return {
-            file: Document([Annotated(name, [named(*r) for r in found]) for name, found in photos])
+            file: Document(
+                [Annotated(name, [named(*region) for region in found]) for name, found in photos]
+            )
             for file, photos in parsed.items()
         }
 

@@ -38,7 +38,9 @@ class Yolo(shapes.ShapeReader):
         photos = layout.images_under(root)
         paired = Findings()
         photo_of = pairing.pair(root, photos, root, _label_files(root, photos), paired)
-        findings.problems.extend(p for p in paired.problems if p.kind != "photo without labels")
+        findings.problems.extend(
+            problem for problem in paired.problems if problem.kind != "photo without labels"
+        )
         keys_in = _survey(root, list(photo_of), bool(config), findings)
 
         names = config.get("names", {})
@@ -58,7 +60,9 @@ class Yolo(shapes.ShapeReader):
         files: dict[Path, Path | None] = {photo_of[file]: file.absolute() for file in keys_in}
         candidates = sorted({*layout.photos_and_masks(photos)[0], *photo_of.values()})
         parts = read_parts(source, config, root, candidates, findings) if source else {}
-        pairing.report_unlabelled(sorted(root / p for p in set(photos) - set(candidates)), findings)
+        pairing.report_unlabelled(
+            sorted(root / photo for photo in set(photos) - set(candidates)), findings
+        )
         unlabelled = sorted(set(candidates) - set(photo_of.values()))
         files |= dict.fromkeys(self._background(root, unlabelled, list(files), parts, findings))
         entries = []
@@ -81,7 +85,9 @@ class Yolo(shapes.ShapeReader):
             return (parts[photo] or "all") if photo in parts else photo.parent
 
         places = set(map(place, labelled))
-        kept = [p for p in unlabelled if self.empty == "background" or place(p) in places]
+        kept = [
+            photo for photo in unlabelled if self.empty == "background" or place(photo) in places
+        ]
         kept = [] if self.empty == "skip" else kept
         left_out = sorted(set(unlabelled) - set(kept))
         pairing.report_unlabelled([root / photo for photo in left_out], findings)

@@ -6,7 +6,6 @@ from typing import Any, get_args
 
 import core
 from regionwise_datasets import layout, pairing
-from regionwise_datasets.exports import part_of_path
 from regionwise_datasets.findings import Findings
 
 _WEAKEST_FIRST: tuple[layout.Part, ...] = "val", "test", "train"  # for a photo in several
@@ -41,9 +40,9 @@ def read_parts(
     for part in _WEAKEST_FIRST:
         parts |= dict.fromkeys(members[part], part)
     # Roboflow names all three folders, whether or not the export has them.
-    unplaced = any(photo not in parts and not part_of_path(photo) for photo in photos)
+    unplaced = any(photo not in parts and not layout.part_of_path(photo) for photo in photos)
     for part, entry, is_list in missing:
-        folders_tell = any(part_of_path(photo) == part for photo in photos)
+        folders_tell = any(layout.part_of_path(photo) == part for photo in photos)
         if (is_list and not folders_tell) or (parts and unplaced):
             message = f"gives '{entry}' for {part}, which matches nothing under {root}."
             findings.error("unmatched list", file, message, "Correct or remove that entry.")
@@ -70,7 +69,11 @@ def _best_matches(entry: str, base: str, places: list[Path]) -> list[Path]:
     names = [*PureWindowsPath(base.casefold()).parts, *own]
     for length in range(len(names), needed - 1, -1):
         ending = names[-length:]
-        found = [p for p in places if [name.casefold() for name in p.parts[-length:]] == ending]
+        found = [
+            place
+            for place in places
+            if [name.casefold() for name in place.parts[-length:]] == ending
+        ]
         if found:
             depth = min(len(place.parts) for place in found)
             return [place for place in found if len(place.parts) == depth]

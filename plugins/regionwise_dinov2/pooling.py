@@ -56,12 +56,9 @@ def _pooled(grid: np.ndarray, regions: core.Regions) -> np.ndarray:
     down, across = (np.arange(_SUBDIVISION * size) for size in (rows, columns))
     region = np.r_[core.resized(regions.label_map, (len(down), len(across))).ravel(), :count]
     sampled = down[:, None] // _SUBDIVISION * columns + across // _SUBDIVISION
-    token = np.r_[sampled.ravel(), _positions(grid, regions).astype(int) @ (columns, 1)][
-        region >= 0
-    ]
-    shares = csr_array(
-        (np.ones(len(token), np.float32), (region[region >= 0], token)), (count, rows * columns)
-    )
+    token = np.r_[sampled.ravel(), _positions(grid, regions).astype(int) @ (columns, 1)]
+    region, token = region[region >= 0], token[region >= 0]
+    shares = csr_array((np.ones(len(token), np.float32), (region, token)), (count, rows * columns))
     return shares @ grid.reshape(-1, width) / shares.sum(axis=1)[:, None]
 
 

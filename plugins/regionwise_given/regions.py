@@ -9,7 +9,7 @@ import numpy as np
 from attrs.validators import ge, le
 
 import core
-from regionwise_given.arrays import attachment
+from regionwise_given.arrays import attachment, is_picture
 
 
 @attrs.frozen(kw_only=True)
@@ -32,11 +32,7 @@ def region_numbers(photo: core.Photo) -> tuple[core.Runs, bool]:
     source, name = attachment(photo, "regions")
     with core.reading(name, "as regions"):
         masks = _listed_masks(source)
-        if (
-            masks is None
-            and isinstance(source, Path)
-            and source.suffix.lower() in core.IMAGE_SUFFIXES
-        ):
+        if masks is None and is_picture(source):
             source = core.read_mask(source).runs.decode()
         array = core.load_array(source) if masks is None else np.empty(0)
         if (
@@ -57,7 +53,7 @@ def _listed_masks(source: Any) -> Iterator[np.ndarray] | None:
     """Segment Anything's three forms: its Python list, its JSON, and its folder of PNGs."""
     if isinstance(source, Path) and source.is_dir():
         files = core.visible_files(source)
-        files = [file for file in files if file.suffix.lower() in core.IMAGE_SUFFIXES]
+        files = list(filter(is_picture, files))
         files.sort(key=lambda file: (len(file.name), file))
         return (core.read_mask(file).runs.decode() > 0 for file in files)
     if isinstance(source, Path) and source.suffix.lower() == ".json":

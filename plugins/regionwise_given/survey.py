@@ -64,7 +64,12 @@ def _glimpse(
     output, name = reader.read(photo), attachment(photo, "scores")[1]
     if isinstance(output, Labels):
         own = [(kind.members or [kind])[0].name for kind in reader.classes]
-        about = "hard labels", "auto", 0, [*own, *(f"the value {n}" for n in output.unknown)]
+        about = (
+            "hard labels",
+            "auto",
+            0,
+            [*own, *(f"the value {value}" for value in output.unknown)],
+        )
         best: np.ndarray | None = output.values
     else:
         count = 0 if output.columns else output.channel_count
@@ -143,7 +148,9 @@ def ignored_values(
             place = squares.window(labels.values.shape, photo.shape, way)
             given, void = squares.nearest(labels.values, place, photo.shape) + 1, truths[at] < 0
             size = len(reader.classes) + 1 + len(labels.unknown)
-            every, on_void = (np.bincount(v, minlength=size) for v in (given.ravel(), given[void]))
+            every, on_void = (
+                np.bincount(values, minlength=size) for values in (given.ravel(), given[void])
+            )
             rows = np.stack([every, on_void, every * void.mean()], axis=1)
             for value, row in zip(labels.unknown, rows[len(reader.classes) + 1 :]):
                 pixels[value] = pixels.get(value, 0) + row

@@ -11,7 +11,7 @@ from core.cli.tasks.task import FittingTask, Job, Task
 from core.components import registry
 from core.components.parameters import parameters
 from core.evaluation import analyses
-from core.evaluation.comparison import AXES, STUDY_FILE, Comparison
+from core.evaluation.comparison import AXES, STUDY_FILE, Comparison, study_file
 from core.evaluation.study import study, usual_names
 from core.pipeline.recipe import NAME
 
@@ -58,7 +58,7 @@ class Combine(Task):
     combine: list[Path]
 
     def inputs(self) -> list[Path]:
-        return [place / STUDY_FILE if place.is_dir() else place for place in self.combine]
+        return list(map(study_file, self.combine))
 
     def run(self, job: Job) -> int:
         return _finish(Comparison.combine(self.combine), job)
