@@ -12,6 +12,8 @@ from .components.interfaces import Segmenter as Segmenter
 from .components.parameters import learned as learned
 from .components.registry import create as create
 from .components.registry import names as names
+from .data.enlarging import centres as centres
+from .data.enlarging import enlarged as enlarged
 from .data.features import Features as Features
 from .data.features import Scaling as Scaling
 from .data.features import TokenFeatures as TokenFeatures
@@ -19,6 +21,7 @@ from .data.levels import Levels as Levels
 from .data.photo import Photo as Photo
 from .data.photo import read_photo as read_photo
 from .data.prediction import Prediction as Prediction
+from .data.prediction import led_by as led_by
 from .data.regions import Regions as Regions
 from .data.relations import DIRECTIONS as DIRECTIONS
 from .data.relations import Relations as Relations
@@ -33,6 +36,7 @@ from .data.samples import default_colour as default_colour
 from .data.scene import LabelledScene as LabelledScene
 from .data.scene import Labelling as Labelling
 from .data.scene import Scene as Scene
+from .data.scene import ScoreMap as ScoreMap
 from .errors import ConfigError as ConfigError
 from .errors import DataError as DataError
 from .errors import ModelError as ModelError
@@ -59,6 +63,7 @@ from .evaluation.scores import recalls as recalls
 from .evaluation.study import study as study
 from .evaluation.tally import MEASURES as MEASURES
 from .evaluation.tally import Tally as Tally
+from .inference.adamw import AdamW as AdamW
 from .inference.exact import solve as solve
 from .inference.icm import icm as icm
 from .inference.icm import local_optima as local_optima
@@ -72,6 +77,12 @@ from .inference.statistics import ContextStatistics as ContextStatistics
 from .inference.tuning import affordable as affordable
 from .inference.tuning import tune as tune
 from .io.attachments import is_elsewhere as is_elsewhere
+from .io.class_forms import bare_name as bare_name
+from .io.class_forms import is_nnunet as is_nnunet
+from .io.class_forms import parse_colour as parse_colour
+from .io.class_table import ClassRow as ClassRow
+from .io.class_table import numbered_rows as numbered_rows
+from .io.class_table import read_class_table as read_class_table
 from .io.coco import decode_segmentation as decode_segmentation
 from .io.labels import fitted_to as fitted_to
 from .io.labels import read_labels as read_labels
@@ -110,6 +121,7 @@ from .pipeline.checks import check as check
 from .pipeline.model import Model as Model
 from .pipeline.pipeline import Pipeline as Pipeline
 from .pipeline.pipeline import load as load
+from .pipeline.refining import refine as refine
 from .runtime.context import available_cores as available_cores
 from .runtime.context import cached as cached
 from .runtime.context import remembered as remembered

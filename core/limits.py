@@ -2,7 +2,8 @@
 
 from core.errors import DataError
 
-MAX_PIXELS = 150_000_000
+MAX_PIXELS = 175_000_000  # that are read at once; Pillow opens little more
+MAX_TILED_PIXELS = 2_000_000_000  # in a tiled TIFF, which is read by windows
 MAX_CLASSES = 1_000
 MAX_REGIONS = 250_000
 MAX_MODEL_BYTES = 2 * 1024**3
@@ -12,4 +13,7 @@ FINE_CELLS = 500  # regions in an image, from which they are cells rather than o
 
 
 def too_large(name: object) -> DataError:
-    return DataError(f"{name}: larger than the limit of {MAX_PIXELS:,} pixels.")
+    return DataError(
+        f"{name}: larger than the limit of {MAX_PIXELS:,} pixels. Only a photo to label may have "
+        f"more, up to {MAX_TILED_PIXELS:,}, if it is a tiled TIFF."
+    )

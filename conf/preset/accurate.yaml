@@ -4,5 +4,5 @@ features: {_name_: dinov2, side: 700, zoom: 2, layers: [3, 8, 12], precision: in
 classifier: mlp
 relations: local
 refiner: {_name_: crf, balance: 0.3}
-painter: flat
+painter: learned
 refit: true

@@ -4,4 +4,4 @@ features: given
 classifier: given
 relations: local
 refiner: crf
-painter: flat
+painter: learned

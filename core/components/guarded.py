@@ -13,9 +13,9 @@ import attrs
 import numpy as np
 
 from core.components import contracts, registry
-from core.components.interfaces import Learner, Requirements
+from core.components.interfaces import HasScoreMap, Learner, Requirements
 from core.components.parameters import settings
-from core.data import Features, Labelling, Photo, Prediction, Regions, Relations, Scene
+from core.data import Features, Labelling, Photo, Prediction, Regions, Relations, Scene, ScoreMap
 from core.errors import ConfigError, ModelError, PluginError, RegionwiseError, located
 from core.runtime import HasDigest, as_paths, digest, one_thread_each
 from core.runtime.state import Arrays, flatten, rebuild, with_fields
@@ -50,6 +50,12 @@ class Guarded(HasDigest):
     def extract(self, photo: Photo, regions: Regions) -> Features:
         with self.blamed(photo):
             return contracts.features(self.component.extract(photo, regions), len(regions))
+
+    def score_map(self, photo: Photo) -> ScoreMap | None:
+        with self.blamed(photo):
+            return (
+                self.component.score_map(photo) if isinstance(self.component, HasScoreMap) else None
+            )
 
     def scores(self, features: Features) -> np.ndarray:
         features = features if self.requirements.reads_tokens else np.asarray(features)

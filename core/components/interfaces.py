@@ -26,6 +26,7 @@ class Requirements:
     needs_attachment: str | None = None  # that every photo must have
     needs_features: str | None = None  # the only feature extractor that a classifier works with
     reads_tokens: bool = False  # a classifier takes `TokenFeatures` without expanding them
+    sees: int | None = None  # pixels that a feature extractor reduces a photo's `view` to
     worth_storing: bool = True  # False if its results are quicker to compute than to read
 
     @classmethod
@@ -88,6 +89,19 @@ class Painter(Protocol):
 
     def paint(self, scene: core.Scene, labelling: core.Labelling) -> core.Prediction:
         """Turn the regions' labels into a mask of the photo's size."""
+
+
+@runtime_checkable
+class HasScoreMap(Protocol):
+    """A feature extractor whose features are the means of class scores for pixels."""
+
+    def score_map(self, photo: core.Photo) -> core.ScoreMap | None:
+        """Return the photo's scores, or None if they are not for pixels."""
+
+    def find_classes(
+        self, photos: Sequence[core.Photo], named: Sequence[core.Class]
+    ) -> Sequence[core.Class]:
+        """Before `fit`, return the classes that the scores hold, with any names that are known."""
 
 
 @runtime_checkable

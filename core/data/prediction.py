@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from core.data.runs import Runs
-from core.data.samples import id_table
+from core.data.samples import mask_of
 from core.data.scene import Labelling, Scene, computed
 
 
@@ -21,12 +21,14 @@ class Prediction:
 
     `labels` is an (H, W) map of class positions, with -1 for none. `probabilities` is (H, W, K),
     or a function that returns it when first asked. Without it, each label counts as certain.
+    A painter that knows the `margins` may give them too.
     """
 
     scene: Scene
     labelling: Labelling
     runs: Runs = attrs.field(alias="labels", converter=_as_runs)
     _probabilities: np.ndarray | Callable[[], np.ndarray] | None = None
+    _margins: np.ndarray | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -36,7 +38,7 @@ class Prediction:
     @property
     def mask(self) -> np.ndarray:
         """(H, W) class ids. A pixel with no class gets the highest unused id."""
-        return self.runs.with_values(id_table(self.scene.classes)[self.runs.values]).decode()
+        return mask_of(self.runs, self.scene.classes)
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -45,3 +47,25 @@ class Prediction:
             return np.asarray(computed(self._probabilities), np.float32)
         count = len(self.scene.classes)
         return np.vstack([np.eye(count), np.full(count, 1 / count)], dtype=np.float32)[self.labels]
+
+    @cached_property
+    def margins(self) -> np.ndarray:
+        """(H, W) by how much each pixel's label is more probable than the next."""
+        if self._margins is not None:
+            return self._margins
+        best = np.partition(self.probabilities, -2, axis=2)
+        return best[..., -1] - best[..., -2]
+
+
+def led_by(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return (N, K) probabilities whose most probable classes are the (N,) labels.
+
+    Each label trades places with the best of its row's scores. The label -1 gets even ones.
+    """
+    table = np.asarray(scores, np.float32) + np.float32(1e-9)
+    rows, best = np.arange(len(table)), table.argmax(axis=1)
+    highest = table[rows, best]
+    table[rows, best] = table[rows, labels]
+    table[rows, labels] = highest * np.float32(1.00001)  # wins a tie
+    table[labels < 0] = 1
+    return table / table.sum(axis=1, keepdims=True)

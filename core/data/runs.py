@@ -1,6 +1,6 @@
 """Run-length codes. Work on them grows with a map's boundaries, not with its pixels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -23,6 +23,14 @@ class Runs:
         starts = np.flatnonzero(begins)
         return cls((image.shape[0], image.shape[1]), starts.astype(np.int32), image.ravel()[starts])
 
+    @classmethod
+    def concatenate(cls, bands: Sequence["Runs"]) -> "Runs":
+        """Maps of one width, each below the one before."""
+        firsts = np.cumsum([0, *(band.size for band in bands)]).tolist()
+        starts = np.concatenate([band.starts + first for band, first in zip(bands, firsts)])
+        shape = sum(band.shape[0] for band in bands), bands[0].shape[1]
+        return cls(shape, starts, np.concatenate([band.values for band in bands]))
+
     @property
     def size(self) -> int:
         return self.shape[0] * self.shape[1]
@@ -33,6 +41,20 @@ class Runs:
 
     def decode(self) -> np.ndarray:
         return np.repeat(self.values, self.lengths).reshape(self.shape)
+
+    def rows(self, top: int, bottom: int) -> "Runs":
+        """The band of these rows, or of as many of them as there are."""
+        bottom, width = min(bottom, self.shape[0]), self.shape[1]
+        inside = slice(*self.starts.searchsorted(np.array([top, bottom], np.int32) * width))
+        return Runs((bottom - top, width), self.starts[inside] - top * width, self.values[inside])
+
+    def resized(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The map at another shape, by nearest neighbour. A large one is never decoded whole."""
+        if self.size < 16 * shape[0] * shape[1]:
+            return resized(self.decode(), shape)
+        rows, columns = map(_nearest, shape, self.shape)
+        places = (rows[:, None] * self.shape[1] + columns).astype(np.int32)
+        return self.values[self.starts.searchsorted(places, "right") - 1]
 
     def with_values(self, values: np.ndarray) -> "Runs":
         return Runs(self.shape, self.starts, values)
@@ -88,8 +110,12 @@ def resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Return a 2-D map at another shape, by nearest neighbour."""
     for axis, (new, old) in enumerate(zip(shape, labels.shape)):
         if new != old:
-            labels = labels.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+            labels = labels.take(_nearest(new, old), axis)
     return labels
+
+
+def _nearest(new: int, old: int) -> np.ndarray:
+    return (2 * np.arange(new) + 1) * old // (2 * new)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

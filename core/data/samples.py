@@ -3,7 +3,7 @@
 import colorsys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePath
 from typing import Any, Literal
 
@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 from attrs.validators import in_
 
-from core.data.photo import Photo, as_photo, content_key
-from core.data.runs import Runs
+from core.data.photo import Box, Photo, Window, as_photo, content_key
+from core.data.runs import Runs, resized
 from core.errors import DataError
 from core.limits import MAX_CLASSES
 from core.runtime import HasDigest, digest, remembered
@@ -66,6 +66,11 @@ def id_table(classes: Sequence[Class]) -> np.ndarray:
     return np.array([*ids, unused], np.uint8 if depth == 256 else np.uint16)
 
 
+def mask_of(labels: Runs, classes: Sequence[Class]) -> np.ndarray:
+    """(H, W) class ids from class positions."""
+    return labels.with_values(id_table(classes)[labels.values]).decode()
+
+
 @attrs.frozen
 class DataProblem:
     """Something amiss in a data set. An error stops a run; a notice is counted and printed."""
@@ -111,6 +116,18 @@ class Sample(HasDigest):
     @cached_property
     def digest(self) -> str:
         return digest(self.photo, content_key(self.source))
+
+    def cut_to(self, photo: Photo) -> "Sample":
+        """The sample for a window of this one's photo. All its windows are in one group."""
+        window = photo.source
+        assert isinstance(window, Window)
+        truth = partial(_cut_truth, self, window.box, window.shape)
+        return Sample(photo, truth, self.part, self.group or self.photo.id, self.stratum)
+
+
+def _cut_truth(sample: Sample, box: Box, shape: tuple[int, int]) -> np.ndarray:
+    top, left, bottom, right = box
+    return resized(sample.truth_runs.rows(top, bottom).decode()[:, left:right], shape)
 
 
 @remembered

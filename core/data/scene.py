@@ -18,6 +18,14 @@ def computed(value: Any) -> Any:
     return value() if callable(value) else value
 
 
+@attrs.frozen(eq=False)
+class ScoreMap:
+    """Scores for pixels, at any resolution, stretched over the whole photo."""
+
+    classes: np.ndarray  # (C,) positions in the class list. Any other class is nowhere
+    logits: np.ndarray  # (C, h, w)
+
+
 @attrs.frozen(eq=False, repr=False)
 class Scene:
     """One photo without its truth. The first four may be functions, called on first use."""
@@ -28,6 +36,12 @@ class Scene:
     _relations: Relations | Callable[[], Relations]
     photo: Photo | None = None  # a model's scenes always have one
     classes: tuple[Class, ...] = ()  # in the order of the score columns
+    _score_map: Callable[[], ScoreMap | None] | None = attrs.field(default=None, kw_only=True)
+
+    @cached_property
+    def score_map(self) -> ScoreMap | None:
+        """The scores before they were averaged over the regions, if another model gave them so."""
+        return computed(self._score_map)
 
     @cached_property
     def regions(self) -> Regions:

@@ -10,6 +10,7 @@ import numpy as np
 from core.components.interfaces import Dataset
 from core.data import Class, LabelledScene, Sample, Samples
 from core.evaluation.gain import Gain, gains_of
+from core.evaluation.outcome import true_regions
 from core.evaluation.tally import Tally, tally_of
 from core.inference.statistics import ContextStatistics
 from core.pipeline.checks import Checked, check
@@ -17,14 +18,16 @@ from core.pipeline.model import Model
 from core.pipeline.pipeline import Pipeline
 from core.pipeline.recipe import Recipe
 from core.pipeline.splits import Protocol, Split, make_split
+from core.pipeline.tiled import Tiled
 from core.pipeline.training import train
 from core.pipeline.training_set import region_truth
+from core.pipeline.views import in_blocks
 from core.runtime import cached, stage
 
 
 @attrs.frozen(eq=False)
 class Evaluation:
-    """A model's scores on a test set. `model.predict(photo)` gives any photo's result in full."""
+    """A model's scores on a test set."""
 
     dataset: str
     data_notes: Sequence[str]  # how the data set was read
@@ -41,6 +44,8 @@ class Evaluation:
         with stage("test"):
             tally = tally_of(model, split.test, groups, names, recipe.majority)
         remarks, tested = model.notes, tally.masks[0].confusion.sum(axis=1)
+        if noted := [f"{name} {note}" for name, note in zip(tally.images, tally.notes) if note]:
+            remarks.append(f"{len(noted)} test photos differ in scale or size. {noted[0]}")
         learned = zip(names, model.classifier.trained, tested)
         if lost := [name for name, trained, occurs in learned if occurs and not trained]:
             remarks.append(
@@ -72,8 +77,15 @@ class Evaluation:
 
     def region_truth(self, sample: Sample) -> np.ndarray:
         """(N,) the true class of each of a sample's regions, and -1 where it is unknown."""
-        regions = self.model.segmenter.segment(self.model.as_trained(sample.photo))
-        return region_truth(regions, sample, self.recipe.majority).labels
+        return true_regions(self.model, sample, self.recipe.majority).labels
+
+    def example(self, sample: Sample) -> tuple[Sample, np.ndarray]:
+        """The sample, or its middle tile if it is labelled in tiles, and its regions' truth."""
+        tiling = Tiled.of(self.model, sample.photo).tiling
+        photo = tiling.tiles[len(tiling.tiles) // 2].photo
+        sample = sample if photo is tiling.photo else sample.cut_to(photo)
+        regions = self.model.segmenter.segment(photo)
+        return sample, region_truth(regions, sample, self.recipe.majority).labels
 
     def statistics(self, samples: list[Sample]) -> ContextStatistics:
         """How the classes lie towards each other in the truth of these samples."""
@@ -118,7 +130,7 @@ def evaluate(
     `evaluate_model` scores a fitted pipeline as it is. Raises `DataError` if `check` finds errors.
     """
     with pipeline.session():
-        checked = check(dataset)
+        checked = in_blocks(check(dataset), pipeline.recipe)
         samples, recipe = checked.require_usable(), pipeline.recipe.suited_to(checked)
         divided = make_split(samples, split, recipe.seed, train_images)
         return Evaluation.of(train(recipe, divided), recipe, samples, divided)

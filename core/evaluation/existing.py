@@ -21,6 +21,7 @@ from core.pipeline.checks import check
 from core.pipeline.inspection import look_at
 from core.pipeline.model import Model
 from core.pipeline.pipeline import Pipeline
+from core.pipeline.scale import View
 from core.pipeline.splits import Protocol, Split, make_split
 from core.runtime import in_session, parallel_map, stage
 
@@ -29,7 +30,12 @@ _INSPECTED = 48  # masks whose numbering is checked
 
 
 def evaluate_model(
-    pipeline: Pipeline, dataset: Any, *, split: Protocol = "official", seed: int = 0
+    pipeline: Pipeline,
+    dataset: Any,
+    *,
+    split: Protocol = "official",
+    seed: int = 0,
+    view: View = "auto",
 ) -> Evaluation:
     """Score a fitted pipeline on a set's test part, or on all of a set that has no parts.
 
@@ -53,7 +59,8 @@ def evaluate_model(
         notes += _misfits(pipeline.model, test)
         recipe = attrs.evolve(pipeline.recipe, measure="miou", majority=0)
         divided = Split(test.classes, [], [], list(test))
-        evaluation = Evaluation.of(pipeline.model.wrapped(Stored), recipe, test, divided)
+        model = pipeline.model.with_view(view).wrapped(Stored)
+        evaluation = Evaluation.of(model, recipe, test, divided)
         return attrs.evolve(evaluation, remarks=evaluation.remarks + notes)
 
 

@@ -1,13 +1,17 @@
 """The parts of a photo's prediction that are stored for scoring and writing it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import attrs
 import numpy as np
 
-from core.data import Class, Photo, Prediction, Runs
+from core.data import Class, Photo, Prediction, Runs, Sample
 from core.pipeline.model import Model
+from core.pipeline.tiled import Tiled
+from core.pipeline.tiles import Canvas
+from core.pipeline.training_set import RegionTruth, region_truth
 from core.runtime import cached
 
 REGION_COLUMNS = ("image", "region", "area", "truth", "visual", "refined", "score")
@@ -27,24 +31,36 @@ class Outcome:
     terms: list[str]
     gap: float | None
     seconds: float
+    note: str  # on the scale that was chosen
 
     @classmethod
-    def of(cls, model: Model, prediction: Prediction) -> "Outcome":
-        scene, labelling = prediction.scene, prediction.labelling
-        labels, terms = labelling.labels, labelling.region_terms
-        table = scene.scores if labelling.probabilities is None else labelling.probabilities
-        return cls(
-            model.without_context(scene).runs,
-            prediction.runs,
-            scene.regions.areas.astype(np.int32),
-            scene.visual.astype(np.int16),
-            labels.astype(np.int16),
-            np.asarray(table, np.float32)[np.arange(len(labels)), labels],
-            np.argmax([*terms.values()] or [labels], axis=0).astype(np.int16),
-            list(terms),
-            labelling.gap,
-            labelling.seconds,
-        )
+    def of(cls, tiled: Tiled) -> "Outcome":
+        """The regions of a photo in tiles are those that each tile owns, tile after tile."""
+        model, tiling = tiled.model, tiled.tiling
+        canvases, terms = (Canvas(tiling), Canvas(tiling)), dict[str, int]()
+        columns, gaps, seconds = [], [], 0.0
+        for tile, sides in tiling.map(partial(_both_sides, model)):
+            for canvas, prediction in zip(canvases, sides):
+                canvas.add(tile, prediction)
+            scene, labelling = sides[1].scene, sides[1].labelling
+            labels, own_terms = labelling.labels, labelling.region_terms
+            numbers = [terms.setdefault(name, len(terms)) for name in own_terms] or [-1]
+            table = scene.scores if labelling.probabilities is None else labelling.probabilities
+            values = (
+                np.rint(scene.regions.areas * tiling.pixel_area).astype(np.int32),
+                scene.visual.astype(np.int16),
+                labels.astype(np.int16),
+                np.asarray(table, np.float32)[np.arange(len(labels)), labels],
+                np.array(numbers, np.int16)[np.argmax([*own_terms.values()] or [labels], axis=0)],
+            )
+            owned = tile.owns(scene.regions)
+            columns.append([column[owned] for column in values])
+            gaps += [] if labelling.gap is None else [labelling.gap]
+            seconds += labelling.seconds
+        visual_mask, mask = (canvas.mask() for canvas in canvases)
+        areas, visual, refined, score, driver = map(np.concatenate, zip(*columns))
+        about = list(terms), max(gaps, default=None), seconds, tiling.note
+        return cls(visual_mask, mask, areas, visual, refined, score, driver, *about)
 
     def rows(self, image: str, classes: Sequence[Class], truth: Any = None) -> list[list[Any]]:
         """The photo's rows in regions.csv."""
@@ -55,6 +71,23 @@ class Outcome:
         return [[image, region, *values] for region, values in enumerate(zip(*columns))]
 
 
+def _both_sides(model: Model, photo: Photo) -> tuple[Prediction, Prediction]:
+    prediction = model.predict(photo)
+    return model.without_context(prediction.scene), prediction
+
+
 @cached
 def outcome(model: Model, photo: Photo) -> Outcome:
-    return Outcome.of(model, model.predict(photo))
+    return Outcome.of(Tiled.of(model, photo))
+
+
+def true_regions(model: Model, sample: Sample, majority: float) -> RegionTruth:
+    """The truth of the regions that the photo's `Outcome` lists."""
+    tiling, labels, pixels = Tiled.of(model, sample.photo).tiling, [], []
+    for tile in tiling.tiles:
+        regions = model.segmenter.segment(tile.photo)
+        own = sample if tile.photo is tiling.photo else sample.cut_to(tile.photo)
+        truth, owned = region_truth(regions, own, majority), tile.owns(regions)
+        labels.append(truth.labels[owned])
+        pixels.append(truth.pixels[owned] * tiling.pixel_area)
+    return RegionTruth(np.concatenate(labels), np.concatenate(pixels))

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from core.data import Sample, id_table
+from core.data import Sample, mask_of
 from core.evaluation.evaluate import Evaluation
 from core.evaluation.outcome import REGION_COLUMNS, outcome
 from core.io.pictures import mask_png
@@ -16,13 +16,12 @@ from core.runtime import parallel_map, stage, write_bytes, write_json
 def write_evaluation(evaluation: Evaluation, out: Path, table: bool | None) -> None:
     """By default, regions.csv is left out for fine cells."""
     classes = evaluation.model.classes
-    ids = id_table(classes)
     if table is None:
         table = bool(evaluation.tally.count("regions").mean() < FINE_CELLS)
 
     def write_mask(sample: Sample) -> list[list[Any]]:
         result, name = outcome(evaluation.model, sample.photo), sample.photo.id
-        mask = result.mask.with_values(ids[result.mask.values]).decode()
+        mask = mask_of(result.mask, classes)
         write_bytes(out / "predictions" / f"{name}.png", mask_png(mask, classes))
         return (
             result.rows(name, evaluation.classes, evaluation.region_truth(sample)) if table else []

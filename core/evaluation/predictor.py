@@ -2,7 +2,9 @@
 
 import io
 import json
+import math
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +12,26 @@ import attrs
 import numpy as np
 from PIL import Image
 
-from core.data import Photo, Runs
-from core.errors import RegionwiseError
+from core.data import Photo, Runs, mask_of
+from core.errors import DataError, RegionwiseError
 from core.evaluation.outcome import REGION_COLUMNS, Outcome
 from core.io.coco import coco_annotations, coco_document
+from core.io.geotiff import mask_tiff, place_tags
 from core.io.output_folder import OutputFolder
 from core.io.pictures import encoded, mask_png, overlay, thumbnail
 from core.io.tables import write_csv
+from core.limits import MAX_PIXELS
 from core.pipeline.model import Model
+from core.pipeline.tiled import Tiled
+from core.pipeline.tiles import Tiling
 from core.runtime import distributed_map, parallel_map, write_json
 
 _OVERLAY_SIDE = 1600
+_LARGE = 30_000_000  # pixels, from which photos take turns and each gets all cores
 _RECEIPTS = ".regionwise-done"  # for each photo: what its files were made from, and their digests
 _FILES = {
     "mask": "predictions/{}.png",
+    "tiff": "predictions/{}.tif",
     "overlay": "overlays/{}.jpg",
     "rows": _RECEIPTS + "/{}.rows",
 }
@@ -33,7 +41,7 @@ _FILES = {
 class Predictor:
     model: Model
     folder: OutputFolder
-    wanted: tuple[str, ...]  # of mask, overlay and rows
+    wanted: tuple[str, ...]  # beside the mask: of overlay and rows
     report: Callable[[str], None]  # hears of each photo that fails or looks wrong
 
     def run(self, photos: list[Photo]) -> tuple[list[Photo], int]:
@@ -44,7 +52,10 @@ class Predictor:
         receipts = dict(zip(photos, parallel_map(self._receipt, photos)))
         jobs = [self._job(photo, receipt) for photo, receipt in receipts.items()]
         jobs, failed = [job for job in jobs if job.missing], set()
-        for job, result in zip(jobs, distributed_map(_Job.run, jobs, "labelling")):
+        small = [job for job in jobs if _pixel_count(job.photo) < _LARGE]
+        large = [job for job in jobs if _pixel_count(job.photo) >= _LARGE]
+        results = chain(distributed_map(_Job.run, small, "labelling"), map(_Job.run, large))
+        for job, result in zip(small + large, results):
             try:
                 if isinstance(result, RegionwiseError):
                     raise result
@@ -72,15 +83,16 @@ class Predictor:
         return receipt | {"files": files}
 
     def _job(self, photo: Photo, receipt: dict[str, Any]) -> "_Job":
-        missing = {kind for kind in self.wanted if _name(kind, photo) not in receipt["files"]}
-        png = self._read("mask", photo) if missing == {"overlay"} else None
+        kinds = {*self.wanted, *_mask_kinds(photo)}
+        missing = {kind for kind in kinds if _name(kind, photo) not in receipt["files"]}
+        png = self._read("mask", photo) if missing == {"overlay"} and "mask" in kinds else None
         return _Job(self.model, photo, missing, png)
 
     def _place(
-        self, photo: Photo, receipt: Any, files: dict[str, bytes], misfit: str | None
+        self, photo: Photo, receipt: Any, files: dict[str, bytes], remarks: list[str]
     ) -> None:
-        if misfit:
-            self.report(f"warning: {photo.name} {misfit}")
+        for remark in remarks:
+            self.report(remark)
         if "classes.json" not in self.folder.kept:  # with the first mask, which needs it
             self._place_classes()
         for kind, data in files.items():
@@ -109,6 +121,8 @@ class Predictor:
 
     def write_coco(self, photos: list[Photo], path: Path) -> None:
         def entry(photo: Photo) -> tuple[str, tuple[int, ...], list[dict[str, Any]]]:
+            if _pixel_count(photo) > MAX_PIXELS:
+                raise DataError(f"{photo.name} is too large for coco.json. Its mask is written.")
             mask = _decoded(self._read("mask", photo))
             name = Path(photo.id).with_name(Path(str(photo.source)).name).as_posix()
             name = name if photo.page is None else photo.id + Path(name).suffix
@@ -126,28 +140,59 @@ class _Job:
     missing: set[str]
     png: bytes | None  # its mask, if only the overlay is missing
 
-    def run(self) -> tuple[dict[str, bytes], str | None] | RegionwiseError:
+    def run(self) -> tuple[dict[str, bytes], list[str]] | RegionwiseError:
+        """The files by kind, and what the user should hear about the photo."""
         try:
             photo = self.model.as_trained(self.photo)
-            return dict(self._files(photo)), photo.misfit
+            tiled = (
+                Tiled(self.model, Tiling.whole(photo)) if self.png else Tiled.of(self.model, photo)
+            )
+            remarks = {"warning": photo.misfit, "scale": tiled.tiling.note}
+            said = [f"{kind}: {photo.name} {text}" for kind, text in remarks.items() if text]
+            return dict(self._files(tiled)), said
         except RegionwiseError as error:
             return error
 
-    def _files(self, photo: Photo) -> Iterator[tuple[str, bytes]]:
-        classes, pixels = self.model.classes, photo.pixels
+    def _files(self, tiled: Tiled) -> Iterator[tuple[str, bytes]]:
+        classes, photo = self.model.classes, tiled.tiling.photo
         if self.png:
             positions = {kind.id: position for position, kind in enumerate(classes)}
             labels = Runs.encode(_decoded(self.png)).renumbered(positions)[0]
+        elif "rows" in self.missing:
+            labels = (result := Outcome.of(tiled)).mask
+            yield "rows", json.dumps(result.rows(photo.id, classes)).encode()
         else:
-            prediction = self.model.predict(photo)
-            labels = prediction.runs
-            yield "mask", mask_png(prediction.mask, classes)
+            labels = tiled.labels()
+        if "mask" in self.missing:
+            yield "mask", mask_png(mask_of(labels, classes), classes)
+        if "tiff" in self.missing:
+            yield "tiff", mask_tiff(labels, classes, place_tags(photo))
         if "overlay" in self.missing:
-            picture = overlay(thumbnail(pixels, _OVERLAY_SIDE), labels.decode(), classes)
+            small = thumbnail(_in_memory(photo).pixels, _OVERLAY_SIDE)
+            picture = overlay(small, labels.resized(small.size[::-1]), classes)
             yield "overlay", encoded(picture, "JPEG", quality=88)
-        if "rows" in self.missing:
-            rows = Outcome.of(self.model, prediction).rows(photo.id, classes)
-            yield "rows", json.dumps(rows).encode()
+
+
+def _in_memory(photo: Photo) -> Photo:
+    """The photo, or a reduced copy of a large one."""
+    if _pixel_count(photo) < _LARGE:
+        return photo
+    height, width = (math.ceil(side * _OVERLAY_SIDE / photo.view) for side in photo.shape)
+    return photo.window((0, 0, *photo.shape), _OVERLAY_SIDE, (height, width), photo.held)
+
+
+def _pixel_count(photo: Photo) -> int:
+    try:
+        return math.prod(photo.shape)
+    except DataError:  # it is reported in its turn, so that it stops no other photo
+        return 0
+
+
+def _mask_kinds(photo: Photo) -> list[str]:
+    """A PNG unless it would be too large to open, and a TIFF for a GeoTIFF or a huge photo."""
+    if _pixel_count(photo) > MAX_PIXELS:
+        return ["tiff"]
+    return ["mask", "tiff"] if _pixel_count(photo) and place_tags(photo) else ["mask"]
 
 
 def _name(kind: str, photo: Photo) -> str:

@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 
 from core.data import Sample
-from core.evaluation.outcome import Outcome, outcome
+from core.evaluation.outcome import Outcome, outcome, true_regions
 from core.evaluation.scores import MaskScores, accuracy, intersection_and_union
 from core.pipeline.model import Model
-from core.pipeline.training_set import RegionTruth, region_truth
+from core.pipeline.training_set import RegionTruth
 from core.runtime import cached, distributed_map
 
 MEASURES = {
@@ -37,6 +37,7 @@ class Tally:
     gaps: np.ndarray  # (I,) see Labelling.gap; NaN where the refiner gives no bound
     drivers: dict[str, list[int]]  # labels fixed and broken, by the term that most favoured them
     seconds: float  # in the refiner, summed over images
+    notes: list[str] = attrs.Factory(list)  # on each image's scale; empty if it was as usual
 
     def count(self, name: str) -> np.ndarray:
         return self.counts[:, COUNTS.index(name)]
@@ -83,8 +84,7 @@ class Tally:
 def _scored(
     model: Model, count: int, majority: float, sample: Sample
 ) -> tuple[RegionTruth, Outcome, list[MaskScores]]:
-    regions = model.segmenter.segment(model.as_trained(sample.photo))
-    truth, result = region_truth(regions, sample, majority), outcome(model, sample.photo)
+    truth, result = true_regions(model, sample, majority), outcome(model, sample.photo)
     masks = result.visual_mask, result.mask
     return truth, result, [MaskScores.of(sample.truth_runs, mask, count) for mask in masks]
 
@@ -96,7 +96,7 @@ def tally_of(
     """`classes` begins with the model's, and goes on with any that only the truth has."""
     regions = np.zeros((2, len(classes), len(classes) + 1), np.int64)
     masks = [MaskScores.empty(len(classes))] * 2
-    overlaps, counts, gaps, reachable, seconds = [], [], [], [], []
+    overlaps, counts, gaps, reachable, seconds, notes = [], [], [], [], [], []
     drivers: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
     score = partial(_scored, model, len(classes), majority)
     for truth, result, scores in distributed_map(score, samples, "labelling"):
@@ -111,7 +111,8 @@ def tally_of(
             drivers[term] += [(result.driver[which] == index).sum() for which in (fixed, broken)]
         overlaps.append([intersection_and_union(side.confusion) for side in scores])
         gaps.append(np.nan if result.gap is None else result.gap)
-        reachable.append(truth.reachable_pixels)
+        reachable.append(int(truth.pixels.sum()))
+        notes.append(result.note)
         seconds.append(result.seconds)
     return Tally(
         images=[sample.photo.id for sample in samples],
@@ -125,4 +126,5 @@ def tally_of(
         gaps=np.array(gaps),
         drivers={term: changes.tolist() for term, changes in drivers.items()},
         seconds=sum(seconds),
+        notes=notes,
     )

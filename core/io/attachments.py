@@ -10,6 +10,7 @@ import attrs
 
 from core.data import Levels, Photo
 from core.errors import DataError
+from core.io.output_folder import MANIFEST
 from core.io.photos import IMAGE_SUFFIXES, visible_files
 from core.io.saved_arrays import UNCONVERTED, refuse_unconverted
 from core.io.text import read_rows
@@ -179,6 +180,9 @@ def _by_ending(listed: list[Path], source: Path) -> dict[tuple[str, ...], set[Pa
     by_ending: dict[tuple[str, ...], set[Path]] = defaultdict(set)
     suffixes = _SUFFIXES | UNCONVERTED.keys()
     files = [file for file in listed if file.suffix.lower() in suffixes]
+    if (source.parent / MANIFEST).exists():  # a run writes a GeoTIFF's mask in both formats
+        twins = {file.with_suffix(".tif") for file in files if file.suffix == ".png"}
+        files = [file for file in files if file not in twins]
     for path in [*files, *{file.parent for file in files} - {source}]:
         stem = path.relative_to(source)
         while stem.suffix.lower() in suffixes:  # "a.jpg.npy" belongs to "a.jpg"

@@ -29,7 +29,11 @@ class Provenance:
 
 
 def save_model(
-    path: Path, classes: Sequence[Class], components: list[Guarded], provenance: Provenance
+    path: Path,
+    classes: Sequence[Class],
+    components: list[Guarded],
+    provenance: Provenance,
+    scale: Any,
 ) -> None:
     arrays: Arrays = {}
     classifier = components[registry.STAGES.index("classifier")]
@@ -40,11 +44,14 @@ def save_model(
         "trained_classes": np.flatnonzero(classifier.trained).tolist(),
         **attrs.asdict(provenance),
         "components": {part.group: flatten_component(part, arrays) for part in components},
+        "scale": flatten_fields(scale, arrays),
     }
     write_archive(path, "model", FORMAT_VERSION, content, arrays)
 
 
-def load_model(path: Path) -> tuple[tuple[Class, ...], list[Guarded], Provenance]:
+def load_model(
+    path: Path, scale_type: type
+) -> tuple[tuple[Class, ...], list[Guarded], Provenance, Any]:
     content, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
         if content["format_version"] == 1:  # which gave each region its label
@@ -61,7 +68,8 @@ def load_model(path: Path) -> tuple[tuple[Class, ...], list[Guarded], Provenance
             for group in registry.STAGES
         ]
         recorded = {key: content[key] for key in attrs.fields_dict(Provenance) if key in content}
-        return classes, components, structure(recorded, Provenance)
+        scale = rebuild_fields(scale_type, content.get("scale", {}), arrays, ())
+        return classes, components, structure(recorded, Provenance), scale
     except RegionwiseError as error:
         raise ModelError(f"{path} cannot be opened: {error}") from error
     except (LookupError, TypeError, ValueError, AttributeError, ImportError) as error:

@@ -27,7 +27,8 @@ MODEL = "model.regionwise"
 _JOURNAL = ".regionwise.journal"
 _LOCK = ".regionwise.lock"
 _STAGING = ".regionwise-partial"
-_PRECIOUS = {"train": "a trained model", "predict": "predicted masks"}  # which no cache keeps
+# Results that no cache keeps.
+_PRECIOUS = {"train": "a trained model", "predict": "predicted masks", "refine": "refined masks"}
 _LAST = ("metrics.json", "summary.csv")  # their presence says that the rest is complete
 
 Manifest = dict[str, list[str]]  # a relative path, and the digests that make it ours

@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from core.errors import DataError
 from core.io import tiff
 from core.io.output_folder import MANIFEST
+from core.io.tiff import Box
 from core.limits import MAX_PIXELS, too_large
 
 IMAGE_SUFFIXES = frozenset({
@@ -114,7 +115,14 @@ def upright_shape(source: Path | bytes, page: int = 0) -> tuple[int, int]:
         return image.size if orientation(image) >= 5 else image.size[::-1]
 
 
-def read_values(source: Path | bytes, page: int = 0, *, alpha: bool = False) -> np.ndarray:
+def has_windows(source: object, page: int = 0) -> bool:
+    """Whether `read_values` can read a box of this file without the rest."""
+    return tiff.is_tiff(source) and tiff.pages(source)[page].has_windows
+
+
+def read_values(
+    source: Path | bytes, page: int = 0, box: Box | None = None, *, alpha: bool = False
+) -> np.ndarray:
     """Return a photo's upright (H, W, bands) values at their full depth, without transparency.
 
     `alpha` keeps the band that a TIFF calls so, which is often near infrared.
@@ -122,7 +130,7 @@ def read_values(source: Path | bytes, page: int = 0, *, alpha: bool = False) -> 
     found = tiff.pages(source)[page] if tiff.is_tiff(source) else None
     if found and found.is_numeric and isinstance(source, Path):
         return turn_upright(
-            tiff.read_bands(source, found, alpha=alpha, nan=True), found.orientation
+            tiff.read_bands(source, found, box, alpha=alpha, nan=True), found.orientation
         )
     with open_image(source) as image:
         image.seek(found.frame if found else image.tell())

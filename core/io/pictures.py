@@ -31,13 +31,18 @@ def colour_table(classes: Sequence[Class]) -> np.ndarray:
     return np.array([*(kind.colour for kind in classes), (0, 0, 0)], np.uint8)
 
 
+def palette(classes: Sequence[Class]) -> np.ndarray:
+    """(256, 3) colours by class id."""
+    colours = np.zeros((256, 3), np.uint8)
+    colours[[kind.id for kind in classes]] = colour_table(classes)[:-1]
+    return colours
+
+
 def mask_png(mask: np.ndarray, classes: Sequence[Class]) -> bytes:
     """A palette PNG, or a 16-bit one where ids pass 255."""
     image = Image.fromarray(mask)
     if mask.dtype == np.uint8:
-        palette = np.zeros((256, 3), np.uint8)
-        palette[[kind.id for kind in classes]] = colour_table(classes)[:-1]
-        image.putpalette(palette.tobytes())
+        image.putpalette(palette(classes).tobytes())
     return encoded(image, "PNG", compress_level=1)
 
 

@@ -1,5 +1,6 @@
 """TIFF files, through tifffile: any depth, any number of bands, and stacks of pages."""
 
+import math
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -7,8 +8,10 @@ import attrs
 import numpy as np
 
 from core.io.text import reading
-from core.limits import MAX_PIXELS, too_large
+from core.limits import MAX_PIXELS, MAX_TILED_PIXELS, too_large
 from core.runtime import remembered
+
+Box = tuple[int, int, int, int]  # top, left, bottom and right; the last two are exclusive
 
 _MOST_VALUES = 8 * MAX_PIXELS  # over all bands of a page
 _MOST_BANDS = 16  # pages this narrow are the rows of one picture
@@ -25,6 +28,7 @@ class Page:
     series: int
     keys: tuple[int, ...]  # in its series: one, or in a microscope's file one for each channel
     frame: int  # the first one's number in the file
+    has_windows: bool  # it is stored in tiles, so a part of it can be read alone
 
 
 def is_tiff(source: object) -> TypeGuard[Path]:
@@ -55,17 +59,32 @@ def pages(path: Path) -> list[Page]:
                 if _has_a_page_a_row(series)
                 else (first.imagelength, first.imagewidth)
             )
-            if shape[0] * shape[1] > MAX_PIXELS or first.size > _MOST_VALUES:
-                raise too_large(path)
             turn = int(first.tags.valueof("Orientation", 1))
             is_numeric = first.photometric in (1, 2) and first.bitspersample > 1  # grey, or RGB
+            is_numeric |= first.is_tiled and (first.photometric, first.compression) == (
+                6,
+                7,
+            )  # JPEG
+            has_windows = is_numeric and turn == 1 and first.is_tiled
+            if _is_too_large(shape, first) and not (
+                has_windows
+                and shape[0] * shape[1] <= MAX_TILED_PIXELS
+                and math.prod(first.chunks) <= MAX_PIXELS
+            ):
+                raise too_large(path)
             for keys in _pictures(series):
                 frame = series[keys[0]].index
                 is_grey = is_numeric and first.samplesperpixel == len(keys) == 1
-                found.append(Page(shape, turn, is_numeric, is_grey, number, tuple(keys), frame))
+                place = number, tuple(keys), frame
+                found.append(Page(shape, turn, is_numeric, is_grey, *place, has_windows))
         if not found:
             raise ValueError("it holds no picture")
     return found
+
+
+def _is_too_large(shape: tuple[int, int], page: Any) -> bool:
+    pixels = shape[0] * shape[1]
+    return pixels > MAX_PIXELS or pixels * page.samplesperpixel * page.imagedepth > _MOST_VALUES
 
 
 def _has_a_page_a_row(series: Any) -> bool:
@@ -86,25 +105,50 @@ def _pictures(series: Any) -> list[list[int]]:
     return keys.reshape(-1, keys.shape[-1]).tolist()
 
 
-def read_bands(path: Path, page: Page, *, alpha: bool = False, nan: bool = False) -> np.ndarray:
-    """A numeric page as stored, (H, W, bands). `nan` stands for GDAL's no-data in a deep one."""
+def read_bands(
+    path: Path, page: Page, box: Box | None = None, *, alpha: bool = False, nan: bool = False
+) -> np.ndarray:
+    """A numeric page or a box of it, as (H, W, bands). `nan` replaces a deep one's no-data."""
     import tifffile
 
     with reading(path, "as a TIFF"), tifffile.TiffFile(path) as file:
         series: Any = file.series[page.series]
         first, planes = series.keyframe, []
+        shape = (box[2] - box[0], box[3] - box[1]) if box else page.shape
+        if _is_too_large(shape, first):
+            raise too_large(path)
         for key in page.keys:
-            plane = series[key].asarray(maxworkers=1)
-            is_planar = first.samplesperpixel > 1 and first.planarconfig == 2
+            plane = read_box(series[key], box) if box else series[key].asarray(maxworkers=1)
+            is_planar = first.samplesperpixel > 1 and first.planarconfig == 2 and not box
             planes.append(np.moveaxis(plane, 0, -1) if is_planar else plane)
         values = np.stack(planes) if _has_a_page_a_row(series) else np.dstack(planes)
-        if values.shape[:2] != page.shape or values.dtype.kind not in "iuf":
+        if values.shape[:2] != shape or values.dtype.kind not in "iuf":
             raise ValueError(f"a page holds {values.dtype} of shape {values.shape}")
         if not alpha and tuple(first.extrasamples) in ((1,), (2,)) and not _is_a_band(values):
             values = values[..., :-1]
         if nan and "GDAL_NODATA" in first.tags and values.itemsize > 1:
             values = np.where(values == first.nodata, np.float32("nan"), values)
     return values
+
+
+def read_box(page: Any, box: Box) -> np.ndarray:
+    """(H, W, bands) from only those tiles or strips of an open page that the box touches."""
+    first, (top, left, bottom, right) = page.keyframe, box
+    planes, _, height, width, samples = first.shaped
+    rows = first.tilelength or min(first.rowsperstrip, height)
+    columns = first.tilewidth or width
+    numbers = np.arange(len(page.dataoffsets)).reshape(planes, -1, math.ceil(width / columns))
+    numbers = numbers[:, top // rows : math.ceil(bottom / rows)]
+    touched = numbers[:, :, left // columns : math.ceil(right / columns)].ravel().tolist()
+    places = ([table[at] for at in touched] for table in (page.dataoffsets, page.databytecounts))
+    values = np.full((bottom - top, right - left, planes, samples), first.nodata, first.dtype)
+    for data, number in page.parent.filehandle.read_segments(*places, touched):
+        segment, (plane, _, y, x, _), _ = first.decode(data, number, jpegtables=first.jpegtables)
+        if segment is not None:  # a sparse file leaves out its empty tiles
+            part = segment[0, max(top - y, 0) : bottom - y, max(left - x, 0) : right - x]
+            y, x = max(y - top, 0), max(x - left, 0)
+            values[y : y + part.shape[0], x : x + part.shape[1], plane] = part
+    return values.reshape(*values.shape[:2], -1)
 
 
 def _is_a_band(values: np.ndarray) -> bool:

@@ -70,5 +70,6 @@ def _scene(
         group,
         photo=sample.photo,
         classes=classes,
+        score_map=partial(training.model.score_map, sample.photo),
         pixel_truth=lambda: sample.truth,
     )

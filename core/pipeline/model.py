@@ -1,15 +1,16 @@
 """The model: the paper's pipeline, from a photo to its mask."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import attrs
 
 from core.components.guarded import Guarded
 from core.components.interfaces import HasNotes
 from core.components.registry import STAGES
-from core.data import Class, Labelling, Levels, Photo, Prediction, Scene
+from core.data import Class, Labelling, Levels, Photo, Prediction, Scene, ScoreMap
 from core.errors import ConfigError
+from core.pipeline.scale import Scale, View
 from core.runtime import HasDigest, digest
 
 
@@ -25,6 +26,7 @@ class Model(HasDigest):
     refiner: Guarded
     painter: Guarded
     levels: Levels = attrs.field(default=Levels(), kw_only=True)  # of the training photos
+    scale: Scale = attrs.field(factory=Scale, kw_only=True, repr=False)  # for `Tiled`
 
     def scene(self, photo: Photo) -> Scene:
         """Everything that is known about a photo before context is used."""
@@ -34,12 +36,18 @@ class Model(HasDigest):
         self.require_few_regions(len(regions), photo)
         features = self.features.extract(photo, regions)
         scores = self.classifier.scores(features)
-        return Scene(regions, features, scores, self.relations.relate(regions), photo, self.classes)
+        known = regions, features, scores, self.relations.relate(regions), photo, self.classes
+        return Scene(*known, score_map=partial(self.score_map, photo))
 
     def predict(self, photo: Photo) -> Prediction:
-        """The photo's mask. Raises `DataError` for an unreadable photo or attachment."""
+        """The mask of a photo, seen whole. Raises `DataError` if it cannot be read."""
         scene = self.scene(photo)
         return self.painter.paint(scene, self.refiner.refine(scene))
+
+    def score_map(self, photo: Photo) -> ScoreMap | None:
+        """Another model's scores for pixels, if the classifier is one that passes them on."""
+        passes_on = self.classifier.requirements.needs_features == self.features.name
+        return self.features.score_map(photo) if passes_on else None
 
     def as_trained(self, photo: Photo) -> Photo:
         """The photo with its bands and depth read as those of the training photos were."""
@@ -57,16 +65,23 @@ class Model(HasDigest):
     def notes(self) -> list[str]:
         """What the components decided while they were fitted."""
         components = [guarded.component for guarded in self.components]
-        return [note for part in components if isinstance(part, HasNotes) for note in part.notes]
+        noting = [part for part in (*components, self.scale) if isinstance(part, HasNotes)]
+        return [note for part in noting for note in part.notes]
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.classes, self.components, self.levels)
+        return digest(self.classes, self.components, self.levels, self.scale)
 
     def wrapped(self, wrapper: type[Guarded]) -> "Model":
         """The same model, with each component in this wrapper: `Stored`, or plain `Guarded`."""
-        fields = [attrs.astuple(guarded, recurse=False) for guarded in self.components]
-        return Model(self.classes, *(wrapper(*values) for values in fields), levels=self.levels)
+        parts = (wrapper(*attrs.astuple(part, recurse=False)) for part in self.components)
+        return Model(self.classes, *parts, levels=self.levels, scale=self.scale)
+
+    def with_view(self, view: View) -> "Model":
+        """The same model, with the user's word on the scale of the photos to label."""
+        if view != "auto" and any(part.requirements.needs_attachment for part in self.components):
+            raise ConfigError("A model that reads attachments sees each photo whole. Remove view=.")
+        return self if view == "auto" else attrs.evolve(self, scale=self.scale.set_to(view))
 
     def require_few_regions(self, count: int, photo: Photo) -> None:
         for component in self.components:

@@ -1,5 +1,6 @@
 """The pipeline, as Python users meet it."""
 
+import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -10,15 +11,18 @@ import attrs
 import numpy as np
 
 from core.components.guarded import Guarded
-from core.data import Class, Labelling, Photo, Prediction, Scene, as_photo
+from core.data import Class, Labelling, Photo, Scene, as_photo, mask_of
 from core.errors import ConfigError, ModelError
 from core.io.model_file import Provenance, load_model, save_model
 from core.pipeline.arrays import samples_from
 from core.pipeline.checks import check
 from core.pipeline.model import Model
 from core.pipeline.recipe import Preset, Recipe
+from core.pipeline.scale import Scale, View
 from core.pipeline.splits import make_split
+from core.pipeline.tiled import Tiled
 from core.pipeline.training import train
+from core.pipeline.views import in_blocks
 from core.runtime.context import DEFAULT_CACHE, in_session, streaming
 
 Image = np.ndarray | str | Path | Photo
@@ -28,9 +32,9 @@ class Pipeline:
     """Learns from labelled photos, and labels new ones.
 
     `choices` replace the preset's `segmenter`, `features`, `classifier`, `relations`, `refiner`
-    and `painter`, each as a name or an instance, and its `mirror` and `refit`. An instance keeps
-    its own seed. `jobs` and `cache` apply unless the call is inside a `core.session`. Raises
-    `ConfigError` for an unknown name or components that do not fit together.
+    and `painter`, each as a name or an instance, and its `mirror`, `refit` and `view`. An
+    instance keeps its own seed. `jobs` and `cache` apply unless the call is in a `core.session`.
+    Raises `ConfigError` for an unknown name or components that do not fit together.
     """
 
     def __init__(
@@ -82,7 +86,7 @@ class Pipeline:
         recipe = attrs.evolve(self.recipe, refit=self.recipe.refit is not False, majority=0)
         with self.session():
             dataset = images if masks is None else samples_from(images, masks, classes, scores)
-            checked = check(dataset, bands=bands)
+            checked = in_blocks(check(dataset, bands=bands), recipe)
             samples = checked.require_usable()
             split = make_split(samples, "official", recipe.seed, train_images, test=False)
             self._model = train(recipe, split).wrapped(Guarded)
@@ -90,32 +94,42 @@ class Pipeline:
         self.provenance = Provenance(list(samples.notes), sorted(fingerprints), self.model.levels)
         return self
 
-    def predict(self, image: Image, scores: Any = None) -> np.ndarray:
+    def predict(self, image: Image, scores: Any = None, *, view: View = "auto") -> np.ndarray:
         """Return the (H, W) mask of class ids for an RGB array, an image file or a `Photo`.
 
-        `scores` is another model's output for it. Raises `DataError` if either cannot be read.
+        `scores` is another model's output for it. `view` overrides the choice of scale: "whole",
+        or the pixels that match the model's view. Raises `DataError` for unreadable input.
         """
-        return self._prediction(image, scores).mask
+        with streaming(self.jobs):
+            return mask_of(self._tiled(image, scores, view).labels(), self.classes)
 
-    def predict_proba(self, image: Image, scores: Any = None) -> np.ndarray:
+    def predict_proba(self, image: Image, scores: Any = None, *, view: View = "auto") -> np.ndarray:
         """Like `predict`, but return (H, W, K) probabilities in the order of `classes`."""
-        return self._prediction(image, scores).probabilities
+        with streaming(self.jobs):
+            return self._tiled(image, scores, view).probabilities()
 
     def label(self, image: Image, scores: Any = None) -> tuple[Scene, Labelling]:
-        """Like `predict`, but return the scene and the refiner's label for each of its regions."""
-        prediction = self._prediction(image, scores)
-        return prediction.scene, prediction.labelling
-
-    def _prediction(self, image: Image, scores: Any) -> Prediction:
-        photo = self.model.as_trained(as_photo(image, scores))
+        """Return the scene of the photo as one view, and the refiner's label for each region."""
         with streaming(self.jobs):
-            if misfit := photo.misfit:
-                warnings.warn(f"{photo.name} {misfit}", stacklevel=3)
-            return self.model.predict(photo)
+            scene = self.model.scene(self._photo(image, scores))
+            return scene, self.model.refiner.refine(scene)
+
+    def _tiled(self, image: Image, scores: Any, view: View) -> Tiled:
+        tiled = Tiled.of(self.model.with_view(view), self._photo(image, scores))
+        if note := tiled.tiling.note:
+            logging.getLogger("regionwise").warning("%s %s", tiled.tiling.photo.name, note)
+        return tiled
+
+    def _photo(self, image: Image, scores: Any) -> Photo:
+        photo = self.model.as_trained(as_photo(image, scores))
+        if misfit := photo.misfit:
+            warnings.warn(f"{photo.name} {misfit}", stacklevel=4)
+        return photo
 
     def save(self, path: str | Path) -> None:
         """Write the model file. Raises `ModelError` if a component's state is not plain data."""
-        save_model(Path(path), self.classes, self.model.components, self.provenance)
+        model = self.model
+        save_model(Path(path), model.classes, model.components, self.provenance, model.scale)
 
     def session(self) -> AbstractContextManager[Any]:
         return in_session(jobs=self.jobs, cache=self.cache)
@@ -126,8 +140,8 @@ def load(path: str | Path, *, jobs: int | None = None) -> Pipeline:
 
     Raises `ModelError` if the file is damaged or needs a plugin that is not installed.
     """
-    classes, components, provenance = load_model(Path(path))
+    classes, components, provenance, scale = load_model(Path(path), Scale)
     pipeline = Pipeline(jobs=jobs, **{part.group: part.component for part in components})
-    pipeline._model = Model(classes, *components, levels=provenance.levels)
+    pipeline._model = Model(classes, *components, levels=provenance.levels, scale=scale)
     pipeline.provenance = provenance
     return pipeline

@@ -13,10 +13,11 @@ from core.components.parameters import parameters, settings, suggestion
 from core.components.registry import STAGES, create, find
 from core.errors import ConfigError
 from core.pipeline.checks import Checked
+from core.pipeline.scale import View, checked_view
 
 NAME = "_name_"  # the key that names the component in a mapping of its parameters
 _SCRIBBLED = 0.8  # the share of void from which a set's labels count as scribbles
-OPTIONS = ("mirror", "refit")
+OPTIONS = ("mirror", "refit", "view")
 Preset = str | Mapping[str, Any]
 
 # A wheel has conf/ inside core/, and a checkout beside it.
@@ -36,6 +37,7 @@ class Recipe:
     seed: int = 0
     mirror: bool = attrs.field(default=False, converter=bool)  # also train on mirrored copies
     refit: bool | None = None  # train the classifier on both training sets; None: not chosen
+    view: View = attrs.field(default="auto", converter=checked_view)  # see `Scale`
     majority: float = 0.0  # the share of a region that its true class must exceed
     measure: str = "miou"  # that leads the results, and that the verdict is about
 
@@ -43,6 +45,10 @@ class Recipe:
         needed = self.classifier.requirements.needs_features
         if needed not in (None, self.features.name):
             raise ConfigError(f"{self.classifier} needs features={needed}, not {self.features}.")
+        if isinstance(self.view, int) and any(
+            part.requirements.needs_attachment for part in self.parts
+        ):
+            raise ConfigError("A model that reads attachments sees each photo whole. Remove view=.")
         if self.measure not in ("miou", "region_accuracy"):
             raise ConfigError(f"measure must be miou or region_accuracy, not {self.measure!r}.")
 
@@ -71,7 +77,8 @@ class Recipe:
     def describe(self) -> dict[str, Any]:
         """Every name and setting in force."""
         options = {"seed": self.seed, "mirror": self.mirror, "refit": bool(self.refit)}
-        return {component.group: described(component) for component in self.parts} | options
+        components = {component.group: described(component) for component in self.parts}
+        return components | options | {"view": self.view}
 
 
 def described(guarded: Guarded) -> dict[str, Any]:

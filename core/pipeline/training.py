@@ -13,14 +13,21 @@ from core.data import Sample
 from core.pipeline.held_out import Lazy, held_out_scenes
 from core.pipeline.model import Model, require_attachments
 from core.pipeline.recipe import Recipe
+from core.pipeline.scale import Scale
 from core.pipeline.splits import Split
 from core.pipeline.training_set import TrainingSet, mirror_images, region_truth
+from core.pipeline.trial import choose_view
+from core.pipeline.views import in_tiles
 from core.runtime import cached, distributed_map, stage
 
 
 def train(recipe: Recipe, split: Split, *, half_context: bool = False) -> Model:
     """With `half_context`, the refiner gets only half of the first training set (Fig. 12)."""
+    photos, view = [sample.photo for sample in split.training], choose_view(recipe, split, prepare)
+    split = in_tiles(split, view, recipe.seed)
     model = prepare(recipe, split)
+    with stage("scale"):
+        model = attrs.evolve(model, scale=Scale.learn(photos, view, model.features))
     with stage("classifier"):
         rows = TrainingSet(model, split.context, recipe.mirror, recipe.seed, recipe.majority)
         final = attrs.evolve(rows, samples=split.context + split.tuning) if recipe.refit else rows

@@ -21,13 +21,13 @@ _TILE_REGIONS = 24  # along a tile's side
 @attrs.frozen(eq=False)
 class RegionTruth:
     labels: np.ndarray  # (N,) each region's class, or -1 if unknown
-    reachable_pixels: int  # that are right if each region gets its commonest class
+    pixels: np.ndarray  # (N,) that are right if the region gets its commonest class
 
 
 def region_truth(regions: Regions, sample: Sample, majority: float) -> RegionTruth:
     """A region's truth is its commonest class, if that covers more than `majority` of it."""
     labels, pixels = _commonest_classes(regions, sample)
-    return RegionTruth(np.where(pixels > majority * regions.areas, labels, -1), int(pixels.sum()))
+    return RegionTruth(np.where(pixels > majority * regions.areas, labels, -1), pixels)
 
 
 @cached
@@ -119,7 +119,8 @@ def mirror_images(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _mirrored(sample: Sample) -> Sample:
-    photo = Photo(partial(_mirrored_pixels, sample.photo), f"{sample.photo.id} (mirrored)")
+    name = f"{sample.photo.id} (mirrored)"
+    photo = Photo(partial(_mirrored_pixels, sample.photo), name, view=sample.photo.view)
     return attrs.evolve(sample, photo=photo, truth=partial(_mirrored_truth, sample))
 
 

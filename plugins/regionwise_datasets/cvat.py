@@ -16,7 +16,6 @@ from regionwise_datasets.documents import Annotated, Document, LineReader
 from regionwise_datasets.drawing import Kind, Patch, Shape, Size, checked_size
 from regionwise_datasets.exports import PhotoFinder
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.table_forms import parse_colour
 
 _FROM_POINTS: dict[str, Kind] = {"polygon": "polygon", "polyline": "line", "points": "point"}
 _NO_AREA = ("tag", "skeleton", "cuboid", "points")
@@ -57,7 +56,7 @@ def _read(file: Path) -> Document | None:
                 f'{file}: it is "CVAT for video", with tracks. Export "CVAT for images" instead.'
             )
         declared = {
-            label.findtext("name", "").strip(): parse_colour(label.findtext("color", ""))
+            label.findtext("name", "").strip(): core.parse_colour(label.findtext("color", ""))
             for label in root.findall("meta/*/labels/label")
             if label.findtext("type") not in _NO_AREA and not label.findtext("parent")
         }

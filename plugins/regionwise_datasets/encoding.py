@@ -4,7 +4,6 @@ import attrs
 import numpy as np
 
 import core
-from regionwise_datasets.class_tables import Row
 from regionwise_datasets.sources import Source
 
 GREY = 0x010101
@@ -59,7 +58,7 @@ def _keys(values: np.ndarray, colours: np.ndarray, reading: str) -> np.ndarray:
     return values if reading == "index" else colours if reading == "colour" else colours // GREY
 
 
-def choose_reading(masks: dict[Source, Summary], rows: list[Row], setting: str) -> str:
+def choose_reading(masks: dict[Source, Summary], rows: list[core.ClassRow], setting: str) -> str:
     """Return how to read all the masks: as `index`, `colour` or `grey` values."""
     kinds = {mask.kind for mask in masks.values()}
     if setting == "index" and "colour" in kinds:

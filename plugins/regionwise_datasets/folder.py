@@ -8,7 +8,7 @@ import attrs
 
 import core
 from regionwise_datasets import layers, layout, pairing, rivals
-from regionwise_datasets.class_tables import Row, find_table, numbered
+from regionwise_datasets.class_tables import find_table
 from regionwise_datasets.encoding import (
     Summary,
     all_values,
@@ -55,7 +55,7 @@ class Folder(Reader):
     per_class: bool | None = None  # whether a photo's binary masks are classes, or are merged
     variable: str | None = None  # the mask's name in .mat and .npz files
 
-    table: ClassVar[list[Row]] = []  # the classes if no file names them
+    table: ClassVar[list[core.ClassRow]] = []  # the classes if no file names them
 
     def locate(self) -> Path:
         if self.root is None and self.images and self.masks:
@@ -115,8 +115,10 @@ class Folder(Reader):
             rivals.refuse_unnamed(root, photo_root, matches)
         return matches
 
-    def _rows(self, root: Path, masks: dict[Source, Summary], findings: Findings) -> list[Row]:
-        rows: list[Row] = []
+    def _rows(
+        self, root: Path, masks: dict[Source, Summary], findings: Findings
+    ) -> list[core.ClassRow]:
+        rows: list[core.ClassRow] = []
         if self.classes or self.reads_tables():
             path, rows = find_table(root, self.classes, _ids_used(masks, self.void))
             if path:
@@ -131,18 +133,18 @@ class Folder(Reader):
 
     def conventions(
         self,
-        rows: list[Row],
+        rows: list[core.ClassRow],
         masks: dict[Source, Summary],
         photos: dict[Source, Path],
         findings: Findings,
-    ) -> tuple[list[Row], tuple[str, ...]]:
+    ) -> tuple[list[core.ClassRow], tuple[str, ...]]:
         """Return the class table and the void values, as the set's own conventions amend them."""
         return known_rules(rows, self.void, masks, photos, findings)
 
     def reads_tables(self) -> bool:
         return not self.table
 
-    def complete(self, rows: list[Row]) -> list[Row]:
+    def complete(self, rows: list[core.ClassRow]) -> list[core.ClassRow]:
         return rows
 
 
@@ -186,15 +188,18 @@ class Voc(Folder):
     """The PASCAL VOC layout, and CVAT's "Segmentation mask" export."""
 
     usual_frame: ClassVar[str | None] = "upright"
-    table: ClassVar[list[Row]] = [
-        Row(name, i, voc_colour(i)) for i, name in enumerate(_VOC_NAMES.split())
+    table: ClassVar[list[core.ClassRow]] = [
+        core.ClassRow(name, i, voc_colour(i)) for i, name in enumerate(_VOC_NAMES.split())
     ]
 
     def reads_tables(self) -> bool:
         return True
 
-    def complete(self, rows: list[Row]) -> list[Row]:
+    def complete(self, rows: list[core.ClassRow]) -> list[core.ClassRow]:
         """Give PASCAL's palette to a table that has no colours."""
         if any(row.colour for row in rows):
             return rows
-        return [attrs.evolve(row, colour=voc_colour((row.id or 0) % 256)) for row in numbered(rows)]
+        return [
+            attrs.evolve(row, colour=voc_colour((row.id or 0) % 256))
+            for row in core.numbered_rows(rows)
+        ]

@@ -7,7 +7,6 @@ from pathlib import Path
 import attrs
 
 import core
-from regionwise_datasets.class_tables import Row
 from regionwise_datasets.encoding import Summary, all_values, any_in_colour
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.sources import Source
@@ -42,12 +41,12 @@ def holds_label_ids(masks: dict[Source, Summary]) -> bool:
 
 
 def known_rules(
-    rows: list[Row],
+    rows: list[core.ClassRow],
     void: tuple[str, ...],
     masks: dict[Source, Summary],
     photos: dict[Source, Path],
     findings: Findings,
-) -> tuple[list[Row], tuple[str, ...]]:
+) -> tuple[list[core.ClassRow], tuple[str, ...]]:
     """Return the class table and void values for ADE20K. Raises `DataError` for Cityscapes."""
     names = [f"{photos[source].stem} {source.files[0].stem}" for source in masks]
     first = next(iter(masks), None)

@@ -11,12 +11,10 @@ import numpy as np
 
 import core
 from regionwise_datasets import rivals
-from regionwise_datasets.class_tables import Row, numbered
 from regionwise_datasets.encoding import Summary
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.pairing import Match, report_several
 from regionwise_datasets.sources import Source, painted
-from regionwise_datasets.table_forms import bare
 
 # Tags that name a version of the truth, and never a class.
 _VERSION = re.compile(
@@ -40,10 +38,10 @@ def combine(
     root: Path,
     matches: Mapping[Path, Sequence[Match]],
     masks: Mapping[Source, Summary],
-    rows: list[Row],
+    rows: list[core.ClassRow],
     per_class: bool | None,
     findings: Findings,
-) -> tuple[dict[Source, Path], list[Row]]:
+) -> tuple[dict[Source, Path], list[core.ClassRow]]:
     """Return the photo of each whole mask and, if each file is one class, the table of those."""
     by_file = {match.file: (photo, match) for photo, found in matches.items() for match in found}
     pages: dict[tuple[Path, int | None], list[_Layer]] = defaultdict(list)
@@ -73,7 +71,9 @@ def _joined(layers: Sequence[_Layer], ids: Iterable[int] = ()) -> Source:
     return attrs.evolve(layers[0].source, files=files, ids=tuple(ids))
 
 
-def _are_classes(pages: list[list[_Layer]], rows: list[Row], per_class: bool | None) -> bool:
+def _are_classes(
+    pages: list[list[_Layer]], rows: list[core.ClassRow], per_class: bool | None
+) -> bool:
     layers = [layer for page in pages for layer in page]
     tags = sorted({layer.match.tag for layer in layers})
     unfit = next((layer for layer in layers if not layer.match.tag or len(layer.colours) > 1), None)
@@ -84,7 +84,7 @@ def _are_classes(pages: list[list[_Layer]], rows: list[Row], per_class: bool | N
         )
     if per_class is not None or unfit or not layers:
         return bool(per_class and layers)
-    if set(map(bare, tags)) <= {bare(row.name) for row in rows}:
+    if set(map(core.bare_name, tags)) <= {core.bare_name(row.name) for row in rows}:
         return True
     if len(tags) < 2 or any(map(_VERSION.search, tags)):
         return False
@@ -129,10 +129,10 @@ def _shared_pixels(source: Source) -> np.ndarray:
 
 def _as_classes(
     pages: Mapping[tuple[Path, int | None], list[_Layer]],
-    rows: list[Row],
+    rows: list[core.ClassRow],
     per_class: bool | None,
     findings: Findings,
-) -> tuple[dict[Source, Path], list[Row]]:
+) -> tuple[dict[Source, Path], list[core.ClassRow]]:
     examples = {layer.match.tag: layer.match.file for page in pages.values() for layer in page}
     rows, ids, background = _class_ids(examples, rows)
     sources, tags = {}, {}
@@ -163,22 +163,24 @@ def _as_classes(
     return readable, rows
 
 
-def _class_ids(files: Mapping[str, Path], rows: list[Row]) -> tuple[list[Row], dict[str, int], int]:
+def _class_ids(
+    files: Mapping[str, Path], rows: list[core.ClassRow]
+) -> tuple[list[core.ClassRow], dict[str, int], int]:
     """Return the class table with a background in it, each tag's id, and the background's."""
     if len(files) >= core.MAX_CLASSES:
         raise core.DataError(f"{len(files):,} classes are past the limit of {core.MAX_CLASSES:,}.")
     if not rows:
-        names = sorted(tag for tag in files if bare(tag) not in _BACKGROUND)
-        rows = [Row(name) for name in ("background", *names)]
-    rows = numbered(rows)
+        names = sorted(tag for tag in files if core.bare_name(tag) not in _BACKGROUND)
+        rows = [core.ClassRow(name) for name in ("background", *names)]
+    rows = core.numbered_rows(rows)
     known = {str(row.id): row.id or 0 for row in rows}
-    known |= {bare(row.name): row.id or 0 for row in rows}
+    known |= {core.bare_name(row.name): row.id or 0 for row in rows}
     background = next((known[name] for name in _BACKGROUND if name in known), None)
     if background is None:
         background = max(known.values()) + 1 if 0 in known.values() else 0
-        rows = [*rows, Row("background", background)]
+        rows = [*rows, core.ClassRow("background", background)]
     known = dict.fromkeys(_BACKGROUND, background) | known
     for tag, file in files.items():
-        if bare(tag) not in known:
+        if core.bare_name(tag) not in known:
             raise core.DataError(f"{file} is a mask of '{tag}', which the class table lacks.")
-    return rows, {tag: known[bare(tag)] for tag in files}, background
+    return rows, {tag: known[core.bare_name(tag)] for tag in files}, background

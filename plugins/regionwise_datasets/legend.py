@@ -8,12 +8,10 @@ import attrs
 import numpy as np
 
 import core
-from regionwise_datasets.class_tables import Row, numbered
 from regionwise_datasets.encoding import GREY, Summary
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import VOID_NAMES
 from regionwise_datasets.sources import Source
-from regionwise_datasets.table_forms import parse_colour
 
 _STRAY_PIXELS, _STRAY_SHARE = 16, 0.0005  # unknown values up to either are void, not an error
 _VOID_IDS, _VOID_COLOURS = {0, 255, 65535}, {0x000000, 0xE0E0C0}  # unless a table lists them
@@ -27,7 +25,7 @@ class Legend:
 
     masks: dict[Source, Summary]
     reading: str
-    rows: list[Row]
+    rows: list[core.ClassRow]
     void: Sequence[str]  # dataset.void; `none` turns off the usual void values
     findings: Findings
 
@@ -79,10 +77,10 @@ class Legend:
     def _shown(self, key: int) -> str:
         return ",".join(map(str, core.unpack_colour(key))) if self._in_colour else str(key)
 
-    def _key(self, row: Row) -> int:
+    def _key(self, row: core.ClassRow) -> int:
         return int(core.pack_colour(row.colour)) if self._in_colour and row.colour else row.id or 0
 
-    def _class(self, key: int, row: Row) -> core.Class:
+    def _class(self, key: int, row: core.ClassRow) -> core.Class:
         """Make a class. Its colour comes from the table, a non-trivial palette, or the default."""
         number, shown = row.id or 0, self._palette.get(key, (0, key * GREY))[1]
         colour = core.default_colour(number) if shown == key * GREY else core.unpack_colour(shown)
@@ -91,7 +89,7 @@ class Legend:
     def _void_key(self, text: str) -> int | None:
         if text in (row.name for row in self.rows) or text.casefold() in ("none", "__ignore__"):
             return None
-        if colour := _COLOUR_NAMES.get(text.casefold()) or parse_colour(text):
+        if colour := _COLOUR_NAMES.get(text.casefold()) or core.parse_colour(text):
             packed = int(core.pack_colour(colour))
             keys = {shown: key for key, (_, shown) in self._palette.items()}
             grey = None if packed % GREY else packed // GREY
@@ -103,7 +101,7 @@ class Legend:
         return keys.get(int(text), int(text) * GREY) if self._in_colour else int(text)
 
     def _from_table(self, present: set[int], conventional: bool) -> dict[int, core.Class]:
-        rows, has_ids = numbered(self.rows), self.rows[0].id is not None
+        rows, has_ids = core.numbered_rows(self.rows), self.rows[0].id is not None
         if self._in_colour:
             if not all(row.colour for row in rows):
                 raise core.DataError(
@@ -167,10 +165,11 @@ class Legend:
         )
         if self._in_colour:
             rows = (
-                Row(f"#{key:06x}", i, core.unpack_colour(key)) for i, key in enumerate(sorted(keys))
+                core.ClassRow(f"#{key:06x}", i, core.unpack_colour(key))
+                for i, key in enumerate(sorted(keys))
             )
         else:
-            rows = (Row(str(key), key) for key in sorted(keys))
+            rows = (core.ClassRow(str(key), key) for key in sorted(keys))
         return {self._key(row): self._class(self._key(row), row) for row in rows}
 
     def _report_unknown(self, known: set[int]) -> None:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import attrs
 
-from regionwise_datasets.class_tables import Row
+import core
 from regionwise_datasets.encoding import Summary, any_in_colour
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.folder import Folder, Voc
@@ -32,8 +32,10 @@ _CITYSCAPES_VOID_COLOURS = [
 _FRAMES_PER_GROUP = 600  # 20 seconds of video
 
 
-def _table(**colours: tuple[int, int, int]) -> list[Row]:
-    return [Row(name, index, colour) for index, (name, colour) in enumerate(colours.items())]
+def _table(**colours: tuple[int, int, int]) -> list[core.ClassRow]:
+    return [
+        core.ClassRow(name, index, colour) for index, (name, colour) in enumerate(colours.items())
+    ]
 
 
 @attrs.frozen(kw_only=True)
@@ -56,7 +58,7 @@ class Msrc(_Public):
     """MSRC v2 (Microsoft Research Cambridge), the paper's D6. Downloaded if no root is given."""
 
     archives: ClassVar[dict[str, str]] = _MSRC_ARCHIVES
-    table: ClassVar[list[Row]] = [
+    table: ClassVar[list[core.ClassRow]] = [
         *_table(
             building=(128, 0, 0), grass=(0, 128, 0), tree=(128, 128, 0), cow=(0, 0, 128),
             sheep=(0, 128, 128), sky=(128, 128, 128), aeroplane=(192, 0, 0), water=(64, 128, 0),
@@ -65,8 +67,8 @@ class Msrc(_Public):
             road=(128, 64, 128), cat=(0, 192, 128), dog=(128, 192, 128), body=(64, 64, 0),
             boat=(192, 64, 0),
         ),
-        Row("horse", -1, (128, 0, 128)),  # void by convention, as is black
-        Row("mountain", -1, (64, 0, 0)),
+        core.ClassRow("horse", -1, (128, 0, 128)),  # void by convention, as is black
+        core.ClassRow("mountain", -1, (64, 0, 0)),
     ]  # fmt: skip
 
     def grouping(self, stem: str) -> tuple[str | None, str | None]:
@@ -77,7 +79,7 @@ class Msrc(_Public):
 class CamVid(_Public):
     """CamVid (Brostow, Fauqueur and Cipolla), in the 11 classes of Kendall and colleagues."""
 
-    table: ClassVar[list[Row]] = _table(
+    table: ClassVar[list[core.ClassRow]] = _table(
         sky=(128, 128, 128), building=(128, 0, 0), pole=(192, 192, 128), road=(128, 64, 128),
         pavement=(60, 40, 222), tree=(128, 128, 0), sign=(192, 128, 128), fence=(64, 64, 128),
         car=(64, 0, 128), pedestrian=(64, 64, 0), bicyclist=(0, 128, 192), void=(0, 0, 0),
@@ -96,7 +98,7 @@ class CamVid(_Public):
 class Cityscapes(_Public):
     """Cityscapes (Cordts and colleagues), in the 19 classes of its benchmark."""
 
-    table: ClassVar[list[Row]] = _table(**{
+    table: ClassVar[list[core.ClassRow]] = _table(**{
         "road": (128, 64, 128), "sidewalk": (244, 35, 232), "building": (70, 70, 70),
         "wall": (102, 102, 156), "fence": (190, 153, 153), "pole": (153, 153, 153),
         "traffic light": (250, 170, 30), "traffic sign": (220, 220, 0),
@@ -125,19 +127,23 @@ class Cityscapes(_Public):
 
     def conventions(
         self,
-        rows: list[Row],
+        rows: list[core.ClassRow],
         masks: dict[Source, Summary],
         photos: dict[Source, Path],
         findings: Findings,
-    ) -> tuple[list[Row], tuple[str, ...]]:
+    ) -> tuple[list[core.ClassRow], tuple[str, ...]]:
         in_colour = any_in_colour(masks)
         if self.classes or not (in_colour or holds_label_ids(masks)):
             return rows, self.void
         rows = [attrs.evolve(row, id=number) for row, number in zip(rows, _CITYSCAPES_IDS)]
         if in_colour:
-            void = [Row("void", -1, colour) for colour in _CITYSCAPES_VOID_COLOURS]
+            void = [core.ClassRow("void", -1, colour) for colour in _CITYSCAPES_VOID_COLOURS]
         else:
-            void = [Row("void", number) for number in range(34) if number not in _CITYSCAPES_IDS]
+            void = [
+                core.ClassRow("void", number)
+                for number in range(34)
+                if number not in _CITYSCAPES_IDS
+            ]
         return rows + void, self.void
 
     def grouping(self, stem: str) -> tuple[str | None, str | None]:
@@ -150,7 +156,7 @@ class Cityscapes(_Public):
 class Facade(_Public):
     """LabelMeFacade (Froehlich, Rodner and Denzler). Its class "various" is void."""
 
-    table: ClassVar[list[Row]] = _table(
+    table: ClassVar[list[core.ClassRow]] = _table(
         building=(128, 0, 0), car=(128, 0, 128), door=(128, 128, 0), pavement=(128, 128, 128),
         road=(128, 64, 0), sky=(0, 128, 128), vegetation=(0, 128, 0), window=(0, 0, 128),
     )  # fmt: skip
@@ -161,4 +167,4 @@ class Voc2010(_Public):
     """PASCAL VOC2010, the paper's D5, with background unknown. Downloaded if no root is given."""
 
     archives: ClassVar[dict[str, str]] = _VOC2010_ARCHIVES
-    table: ClassVar[list[Row]] = [attrs.evolve(Voc.table[0], name="void"), *Voc.table[1:]]
+    table: ClassVar[list[core.ClassRow]] = [attrs.evolve(Voc.table[0], name="void"), *Voc.table[1:]]

@@ -15,7 +15,6 @@ from regionwise_datasets.documents import Annotated, Document, DocumentReader, r
 from regionwise_datasets.drawing import Patch, Shape, Size, checked_size
 from regionwise_datasets.exports import PhotoFinder
 from regionwise_datasets.findings import Findings
-from regionwise_datasets.table_forms import bare
 
 # Each column's headings, the likeliest first, in lower case and without punctuation.
 _RUNS = "encodedpixels? (mask)?rles?(mask)? (rle)?encoding segmentation annotation pixels mask"
@@ -150,7 +149,7 @@ class Rle(DocumentReader):
 
 
 def _column(header: list[str], headings: str) -> int | None:
-    pairs = itertools.product(headings.split(), enumerate(map(bare, header)))
+    pairs = itertools.product(headings.split(), enumerate(map(core.bare_name, header)))
     return next((at for pattern, (at, cell) in pairs if re.fullmatch(pattern, cell)), None)
 
 

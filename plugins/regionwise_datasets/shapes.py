@@ -9,7 +9,6 @@ import attrs
 
 import core
 from regionwise_datasets import signatures
-from regionwise_datasets.class_tables import Row, numbered
 from regionwise_datasets.drawing import UNPAINTED
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import Listing, Reader
@@ -53,8 +52,10 @@ class ShapeReader(Reader):
         return classes | {UNPAINTED: next(named, new)}
 
 
-def table_ids(rows: list[Row]) -> dict[str, int]:
-    return {row.name: row.id for row in numbered(rows) if row.id is not None and row.id >= 0}
+def table_ids(rows: list[core.ClassRow]) -> dict[str, int]:
+    return {
+        row.name: row.id for row in core.numbered_rows(rows) if row.id is not None and row.id >= 0
+    }
 
 
 def number_classes(

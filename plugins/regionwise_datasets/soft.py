@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 
 import core
-from regionwise_datasets.class_tables import Row
 from regionwise_datasets.encoding import GREY, Summary, summarise
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import VOID_NAMES
@@ -17,7 +16,7 @@ _MANY_GREYS = 16
 
 
 def cut_if_soft(
-    masks: dict[Source, Summary], rows: list[Row], void: Sequence[str], findings: Findings
+    masks: dict[Source, Summary], rows: list[core.ClassRow], void: Sequence[str], findings: Findings
 ) -> dict[Source, Summary]:
     """Return the masks cut at half, if all greys in the whole set are noise or edges."""
     greys = {
@@ -45,7 +44,9 @@ def cut_if_soft(
     return dict(findings.read_each(summarise, [attrs.evolve(source, cut=True) for source in masks]))
 
 
-def _could_be_soft(masks: dict[Source, Summary], rows: list[Row], void: Sequence[str]) -> bool:
+def _could_be_soft(
+    masks: dict[Source, Summary], rows: list[core.ClassRow], void: Sequence[str]
+) -> bool:
     """Whether the set runs from black to white without colour, and no setting names a grey."""
     colours = np.unique(np.concatenate([mask.colours for mask in masks.values()]))
     colours = colours[colours >= 0]

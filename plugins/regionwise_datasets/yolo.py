@@ -11,7 +11,7 @@ import yaml
 
 import core
 from regionwise_datasets import drawing, layout, pairing, shapes
-from regionwise_datasets.class_tables import find_table, numbered
+from regionwise_datasets.class_tables import find_table
 from regionwise_datasets.findings import Findings
 from regionwise_datasets.reader import Entry, Listing
 from regionwise_datasets.yolo_parts import read_parts
@@ -45,7 +45,7 @@ class Yolo(shapes.ShapeReader):
 
         names = config.get("names", {})
         if self.classes or not names:
-            rows = numbered(find_table(root, self.classes)[1])
+            rows = core.numbered_rows(find_table(root, self.classes)[1])
             names = {row.id or 0: row.name for row in rows}
         for file, used in keys_in.items():
             if names and (unknown := used - names.keys()):

@@ -28,6 +28,10 @@ class Dinov2:
     checksum: str = core.learned()  # of the weights that training used
     shares_tokens: bool | None = core.learned()  # whether it gives TokenFeatures or a matrix
 
+    @property
+    def requirements(self) -> core.Requirements:
+        return core.Requirements(sees=self.side)
+
     def fit(
         self, photos: Sequence[core.Photo], classes: Any = (), regions: Sequence[core.Regions] = ()
     ) -> Self:
@@ -37,33 +41,35 @@ class Dinov2:
 
         self.checksum = checksum(locate(self.weights, self.revision, None))
         if len(regions):
-            large = (spanning(cut, self._grid(cut.shape)).any() for cut in regions)
+            grids = (self._grid(photo.shape, photo.view) for photo in photos)
+            large = (spanning(cut, grid).any() for cut, grid in zip(regions, grids))
             self.shares_tokens = not any(large)
         return self
 
     def extract(self, photo: core.Photo, regions: core.Regions) -> core.Features:
         from regionwise_dinov2 import pooling
 
-        grid, shares = self.tokens(photo.pixels), self.shares_tokens
+        grid, shares = self.tokens(photo.pixels, photo.view), self.shares_tokens
         if shares is None:  # it was not fitted to any regions
             shares = not pooling.spanning(regions, grid.shape[:2]).any()
         if shares:
             return pooling.token_table(grid, photo.pixels, regions, self.precision)
         return pooling.matrix(grid, photo.pixels, regions)
 
-    def tokens(self, pixels: np.ndarray) -> np.ndarray:
+    def tokens(self, pixels: np.ndarray, view: float | None = None) -> np.ndarray:
         """Return (rows, columns, 384 x layers) tokens for an (H, W, 3) RGB image."""
         from regionwise_dinov2.backbone import backbone
         from regionwise_dinov2.weights import locate
 
         file = locate(self.weights, self.revision, self.checksum)
         network = backbone(file, tuple(self.layers), self.precision)
-        return network.run(pixels, *self._grid(pixels.shape[:2]), self._scale(pixels.shape[:2]))
+        view = view or max(pixels.shape[:2])
+        return network.run(pixels, *self._grid(pixels.shape[:2], view), self._scale(view))
 
-    def _scale(self, shape: tuple[int, ...]) -> float:
-        return min(self.side, self.zoom * max(shape)) / max(shape)
+    def _scale(self, view: float) -> float:
+        return min(self.side, self.zoom * view) / view
 
-    def _grid(self, shape: tuple[int, ...]) -> tuple[int, int]:
+    def _grid(self, shape: tuple[int, ...], view: float) -> tuple[int, int]:
         """The rows and columns of tokens for a photo of this height and width."""
-        rows, columns = (max(1, round(length * self._scale(shape) / PATCH)) for length in shape)
+        rows, columns = (max(1, round(length * self._scale(view) / PATCH)) for length in shape)
         return rows, columns

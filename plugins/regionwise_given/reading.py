@@ -43,7 +43,7 @@ class Reader:
                 raise ValueError(
                     "one channel scores only two classes, and a table needs attachments.regions"
                 )
-            _require_fit(array.shape, photo, name)
+            _require_upright(array.shape, photo, name)
             return Scores(np.array(array[None], np.float32) / divisor)
 
     @property
@@ -65,7 +65,7 @@ class Reader:
         count = array.shape[1]
         if "regions" not in photo.attachments or array.shape == photo.shape:
             return False
-        could_be_map = _fits(array.shape, photo) or array.dtype.kind != "f"
+        could_be_map = fits(array.shape, photo) or array.dtype.kind != "f"
         return bool(self.orders(count)) and not (self.has_spare(count) and could_be_map)
 
     def _divisor(self, array: np.ndarray) -> int:
@@ -77,17 +77,21 @@ class Reader:
 
     def _labels(self, source: Any, photo: core.Photo, name: str) -> Labels:
         labels = Labels(*read_labels(source, self.classes, self.ids))
-        _require_fit(labels.values.shape, photo, name)
+        _require_upright(labels.values.shape, photo, name)
         return labels
 
     def _pixel_scores(self, array: np.ndarray, photo: core.Photo, name: str) -> Scores:
         readings = {"chw": array, "hwc": array.transpose(2, 0, 1)} if array.ndim == 3 else {}
         doubts = {
-            layout: (self.has_spare(len(chw)), squares.is_misfit(chw.shape[1:], photo.shape))
+            layout: (
+                not fits(chw.shape[1:], photo),
+                self.has_spare(len(chw)),
+                squares.is_misfit(chw.shape[1:], photo.shape),
+            )
             for layout, chw in readings.items()
             if self.layout in ("auto", layout)
-            and _fits(chw.shape[1:], photo)
             and self.orders(len(chw))
+            and (fits(chw.shape[1:], photo) or not self.has_spare(len(chw)))
         }
         layouts = [layout for layout in doubts if doubts[layout] == min(doubts.values())]
         if len(layouts) > 1:
@@ -98,20 +102,21 @@ class Reader:
         if not layouts:
             count = len(self.names or channels.own_classes(self.classes))
             raise core.DataError(
-                f"{name}: its shape {array.shape} is not {count} classes by a map that is square "
-                f"or has the aspect of the photo, {photo.shape}. "
+                f"{name}: its shape {array.shape} is not {count} classes by a map. "
                 "Name other channels with features.channels=[...]."
             )
+        _require_upright(readings[layouts[0]].shape[1:], photo, name)
         return Scores(np.ascontiguousarray(readings[layouts[0]], np.float32), layout=layouts[0])
 
 
-def _fits(shape: tuple[int, ...], photo: core.Photo) -> bool:
+def fits(shape: tuple[int, ...], photo: core.Photo) -> bool:
     return shape[0] == shape[1] or core.same_aspect(shape, photo.shape)
 
 
-def _require_fit(shape: tuple[int, ...], photo: core.Photo, name: str) -> None:
-    if not _fits(shape, photo):
+def _require_upright(shape: tuple[int, ...], photo: core.Photo, name: str) -> None:
+    """Any other map is stretched over the photo, as the photo was for the model."""
+    if not fits(shape, photo) and core.same_aspect(shape[::-1], photo.shape):
         raise core.DataError(
-            f"{name}: its shape {shape} does not fit the photo's {photo.shape}. "
-            "It must be square or have the photo's aspect."
+            f"{name}: its shape {shape} does not fit the photo's {photo.shape}. It has the "
+            "photo's aspect turned on its side, so the two axes are swapped, or it is not upright."
         )

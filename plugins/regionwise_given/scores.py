@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import core
-from regionwise_given import channels, labels, pooling, squares, survey
+from regionwise_given import channels, labels, maps, pooling, squares, survey, unlabelled
 from regionwise_given.arrays import attachment
 from regionwise_given.evidence import best_way
 from regionwise_given.output import Labels, Scores
@@ -95,10 +95,14 @@ class GivenScores:
         logits = self.found_kind == "logits"
         if output.sum_to_one if logits else not output.in_range:
             raise core.DataError(
-                f"{name}: these are not {self.found_kind}, as the training images' scores were."
+                f"{name}: these are not {self.found_kind}, as the other photos' scores were."
             )
-        columns, values = self._columns(output, name), output.probabilities(logits)
-        if values.ndim == 3:
+        columns = self._columns(output, name)
+        if len(regions) == 1 and output.values.ndim == 3:  # a sample gives the photo's mean
+            steps = [side // 32 + 1 for side in output.values.shape[1:]]
+            sample = Scores(output.values[:, :: steps[0], :: steps[1]]).probabilities(logits)
+            return (sample.mean(axis=(1, 2)).clip(0, 1)[None] @ columns).clip(0, 1)
+        if (values := output.probabilities(logits)).ndim == 3:
             pooled = pooling.pixel_means(values, self._window(values.shape[1:], photo), regions)
         else:
             with core.reading(name, "for these regions"):
@@ -106,6 +110,26 @@ class GivenScores:
                     values.T, output.numbers, *region_numbers(photo), regions
                 )
         return (pooled.clip(0, 1) @ columns).clip(0, 1)
+
+    def find_classes(
+        self, photos: Sequence[core.Photo], named: Sequence[core.Class]
+    ) -> list[core.Class]:
+        return unlabelled.find_classes(photos, named, self.layout)
+
+    def score_map(self, photo: core.Photo) -> core.ScoreMap | None:
+        """The scores or labels at their own resolution, without any padding."""
+        output, name = self._reader.read(photo), attachment(photo, "scores")[1]
+        if output.values.ndim == 2 and isinstance(output, Scores):
+            return None
+        place = self._window(output.values.shape[-2:], photo)
+        height, width = np.ceil(place[:, 1]).astype(int).tolist()
+        if isinstance(output, Labels):
+            labels = squares.nearest(output.values, place, (height, width))
+            return maps.of_labels(labels, len(self.classes))
+        planes = maps.logits(output, self._columns(output, name), self.found_kind == "logits")
+        if planes.shape[1:] != (height, width):
+            planes = np.array([squares.bilinear(plane, place, (height, width)) for plane in planes])
+        return core.ScoreMap(np.arange(len(planes)), planes)
 
     def _decide_maps(self, photos: Sequence[core.Photo]) -> None:
         """Tell a two-class model's one-channel scores from its masks."""

@@ -74,9 +74,12 @@ def _glimpse(
     else:
         count = 0 if output.columns else output.channel_count
         about = output.kind, output.layout, count, list(output.columns)
-        best = _best_channel(output, photo, regions, name)
+        best = None if truth is None else _best_channel(output, photo, regions, name)
     if best is None:
-        return Glimpse(name, *about, False, {}, None)
+        is_misfit = output.values.ndim == 3 and squares.is_misfit(
+            output.values.shape[1:], photo.shape
+        )
+        return Glimpse(name, *about, is_misfit, {}, None)
     by_way = {
         way: squares.nearest(best, squares.window(best.shape, photo.shape, way), GRID).ravel()
         for way in squares.WAYS

@@ -1,5 +1,7 @@
 """A regular grid of fine cells."""
 
+import functools
+
 import attrs
 import numpy as np
 from attrs.validators import ge
@@ -17,11 +19,14 @@ class Grid:
     requirements = core.Requirements(worth_storing=False)
 
     def segment(self, photo: core.Photo) -> core.Regions:
-        most = round(max(photo.shape) / self.smallest / self.align) * self.align
-        return _grid(photo.shape, min(self.cells, max(most, self.align)), self.align)
+        most = round(photo.view / self.smallest / self.align) * self.align
+        cells = min(self.cells, max(most, self.align))
+        if (share := max(photo.shape) / photo.view) != 1:  # a tile
+            cells = max(round(cells * share / self.align), 1) * self.align
+        return _grid(photo.shape, cells, self.align)
 
 
-@core.remembered
+@functools.lru_cache(maxsize=8)
 def _grid(shape: tuple[int, int], cells: int, align: int) -> core.Regions:
     height, width = shape
     wanted = [cells * side / max(shape) for side in shape]

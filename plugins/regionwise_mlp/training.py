@@ -10,7 +10,6 @@ _LONGEST_CODE = 24  # with more classes, the last layer widens a code into their
 _SHARDS = 2  # of a batch, which run side by side; fixed, so that results do not depend on cores
 _PATCHES, _PATCH_CELLS = 16, 512  # a shard of cells: runs of rows, which share their tokens
 _PLAIN_ROWS = 128  # a shard of a plain matrix
-_WARM_UP = 0.1
 
 
 def train(features: core.Features, labels: np.ndarray, options: Mlp) -> Weights:
@@ -28,7 +27,8 @@ def train(features: core.Features, labels: np.ndarray, options: Mlp) -> Weights:
 
     blend = place_weights() if on_tokens else np.ones(1, np.float32)
     weights = _initial(rng, tokens.shape[1], options.hidden, len(blend), len(class_costs))
-    moments = {name: np.zeros((2, array.size), np.float32) for name, array in weights.items()}
+    decays = dict.fromkeys(("first", "shared", "codes"), options.decay)
+    optimiser = core.AdamW(weights, steps, options.rate, decays)
 
     def shard(job: tuple[Weights, np.ndarray, int]) -> Weights:
         current, starts, seed = job
@@ -41,7 +41,7 @@ def train(features: core.Features, labels: np.ndarray, options: Mlp) -> Weights:
             current, batch, index, data.places[rows], labels[rows], class_costs[labels[rows]]
         )
 
-    for step in core.progress(range(steps), "mlp"):
+    for _ in core.progress(range(steps), "mlp"):
         current = _effective(weights, blend)
         jobs = [
             (current, rng.integers(len(labels), size=runs), int(rng.integers(2**31)))
@@ -52,11 +52,7 @@ def train(features: core.Features, labels: np.ndarray, options: Mlp) -> Weights:
             name: sum(other[name] for other in shards[1:]) + shards[0][name] for name in shards[0]
         }
         total["shared"] = blend @ total["codes"]
-        done = (step + 1) / steps
-        rate = options.rate * min(done / _WARM_UP, (1 + np.cos(np.pi * done)) / 2)
-        for name, array in weights.items():
-            decay = options.decay if array.ndim > 1 and name != "last" else 0.0
-            _adamw(array.reshape(-1), total[name].reshape(-1), moments[name], step + 1, rate, decay)
+        optimiser.step(total)
 
     final = _effective(weights, blend)
     first = factor[:, None] * final["first"]  # the scaling moves into the first layer
@@ -99,21 +95,3 @@ def _renumbered(index: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
             number[token] = size
         flat[at] = number[token] - 1
     return used[:size], index
-
-
-@core.fast_kernel
-def _adamw(
-    weights: np.ndarray,
-    gradient: np.ndarray,
-    moments: np.ndarray,
-    step: int,
-    rate: float,
-    decay: float,
-) -> None:
-    size = np.float32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
-    kept, means, squares = np.float32(1 - rate * decay), moments[0], moments[1]
-    for i in range(len(weights)):
-        slope = gradient[i] + np.float32(1e-15)  # keeps idle moments clear of slow subnormals
-        means[i] += np.float32(0.1) * (slope - means[i])
-        squares[i] += np.float32(0.01) * (slope * slope - squares[i])
-        weights[i] = kept * weights[i] - size * means[i] / (np.sqrt(squares[i]) + np.float32(1e-8))

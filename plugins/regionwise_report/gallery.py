@@ -30,8 +30,8 @@ def gallery(evaluation: core.Evaluation) -> dict[str, list[dict[str, Any]]]:
 
 
 def _example(evaluation: core.Evaluation, index: int) -> dict[str, Any]:
-    sample, classes = evaluation.split.test[index], evaluation.classes
-    prediction, truth = evaluation.model.predict(sample.photo), evaluation.region_truth(sample)
+    sample, truth = evaluation.example(evaluation.split.test[index])
+    prediction, classes = evaluation.model.predict(sample.photo), evaluation.classes
     scene, labelling, regions = prediction.scene, prediction.labelling, prediction.scene.regions
     photo = core.thumbnail(sample.photo.pixels, _SIDE)
     visual = evaluation.model.without_context(scene)

@@ -176,6 +176,7 @@ def test_hooks_hear_each_event_in_order(cli, install):
         "segmenter",
         "relations",
         "features",
+        "scale",
         "classifier",
         "refiner",
         "painter",

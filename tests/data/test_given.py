@@ -61,7 +61,7 @@ def test_channels_can_be_named():
     ("scores", "cause"),
     [
         (HWC * np.nan, "NaN"),
-        (HWC[:8], "aspect"),
+        (HWC.transpose(1, 0, 2), "on its side"),
         (HWC[..., :2], "features.channels"),
         (HWC * 100, "features.kind"),
         (np.full((3, 3, 3), 1 / 3), "features.layout"),

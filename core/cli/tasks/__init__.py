@@ -6,7 +6,7 @@ import attrs
 
 from core.cli.tasks.check import Check
 from core.cli.tasks.evaluate import Evaluate, EvaluateMasks, EvaluateModel
-from core.cli.tasks.predict import Predict
+from core.cli.tasks.predict import Predict, Refine
 from core.cli.tasks.study import Combine, Study
 from core.cli.tasks.task import Task
 from core.cli.tasks.train import Train
@@ -15,7 +15,7 @@ from core.errors import ConfigError
 from core.io.output_folder import default_folder, publishing
 
 # A task's forms are tried in this order.
-TASKS = (EvaluateModel, EvaluateMasks, Evaluate, Combine, Study, Check, Train, Predict)
+TASKS = (EvaluateModel, EvaluateMasks, Evaluate, Combine, Study, Check, Train, Predict, Refine)
 
 
 def choose_task(name: str, keys: Collection[str]) -> type[Task]:

@@ -18,6 +18,7 @@ from core.evaluation.existing import evaluate_masks, evaluate_model
 from core.evaluation.outputs import write_evaluation
 from core.pipeline.pipeline import Pipeline, load
 from core.pipeline.recipe import choose, described
+from core.pipeline.scale import View
 from core.runtime import current, write_json
 
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "opencv-python-headless", "onnxruntime")
@@ -45,6 +46,7 @@ class EvaluateModel(DataTask):
 
     model: Path
     split: Literal["paper", "official"] = "official"
+    view: View = "auto"
     table: bool | None = None
 
     def inputs(self) -> list[Path]:
@@ -53,7 +55,7 @@ class EvaluateModel(DataTask):
     def evaluation(self, job: Job) -> Evaluation:
         pipeline = load(self.model)
         checked = self.checked_data(job, pipeline.model.levels)
-        return evaluate_model(pipeline, checked, split=self.split, seed=self.seed)
+        return evaluate_model(pipeline, checked, split=self.split, seed=self.seed, view=self.view)
 
     def run(self, job: Job) -> int:
         return record(self, job, self.evaluation(job))

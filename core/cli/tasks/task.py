@@ -16,6 +16,7 @@ from core.data import Levels
 from core.io.output_folder import OutputFolder
 from core.pipeline.checks import Checked, check
 from core.pipeline.recipe import OPTIONS, Recipe, choose
+from core.pipeline.scale import View
 from core.runtime.context import DEFAULT_CACHE, DEFAULT_CACHE_GB, session
 
 Choice = dict[str, Any] | None  # a component's name and parameters; None is the preset's
@@ -112,6 +113,7 @@ class FittingTask(DataTask):
     painter: Choice = None
     mirror: bool | None = None
     refit: bool | None = None
+    view: View | None = None
     split: Literal["paper", "official"] = "paper"
     train_images: int | None = attrs.field(default=None, validator=optional(ge(2)))
 

@@ -10,6 +10,7 @@ from core.evaluation.evaluate import evaluate
 from core.io.model_file import flatten_component
 from core.io.output_folder import MODEL
 from core.pipeline.pipeline import Pipeline
+from core.pipeline.views import in_blocks
 
 
 @attrs.frozen(kw_only=True)
@@ -22,7 +23,7 @@ class Train(Evaluate):
         pipeline = Pipeline(preset=self.preset, seed=self.seed, **self.choices)
         for component in pipeline.recipe.parts:  # refuse now what could not be saved later
             flatten_component(component, {})
-        checked = self.checked_data(job)
+        checked = in_blocks(self.checked_data(job), pipeline.recipe)
         refit = pipeline.recipe.refit is not False
         has_test_part = any(sample.part == "test" for sample in checked.samples)
         scores_saved = self.split == "official" and has_test_part

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-import core
+from core.io.text import split_rows
 
 Colour = tuple[int, int, int]
 Record = dict[Any, Any]
@@ -36,13 +36,13 @@ def parse_colour(text: str) -> Colour | None:
     return red, green, blue
 
 
-def bare(name: str) -> str:
+def bare_name(name: str) -> str:
     """Return a name in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _role(heading: str) -> str | None:
-    word = bare(heading)
+    word = bare_name(heading)
     return next((role for role, pattern in _HEADINGS.items() if re.fullmatch(pattern, word)), None)
 
 
@@ -94,7 +94,7 @@ def from_text(text: str, is_sheet: bool, used: int | None) -> list[Record]:
     lines = [line for line in text.splitlines() if not comment.match(line)]
     if records := _by_pattern(lines):
         return records
-    rows = core.split_rows("\n".join(lines))
+    rows = split_rows("\n".join(lines))
     if len(rows[0]) == 1:
         names = [name for (name,) in rows]
         return [{"name": name} for name in names[_first_class(names, is_sheet, used) :]]
