@@ -18,13 +18,15 @@ BENCHMARKS = {
     "presets": "accuracy",
     "curves": "accuracy",
     "peers": "accuracy",
-    "given": "accuracy",
+    "refining": "refining",
+    "scales": "sizes",
+    "huge": "sizes",
     "verdicts": "verdicts",
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds msrc/, camvid/ and facade/")
+    parser.add_argument("data", type=Path, help="the folder that holds a folder for each set")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):

@@ -1,122 +1,79 @@
 """The presets and their peers, on each set's official test part."""
 
-import tempfile
-from collections.abc import Callable
+import os
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import attrs
-import numpy as np
-
 import core
-from benchmarks.common import dataset, show
+from benchmarks.common import dataset, parts, scored, show
 
-SETS = ("msrc", "camvid", "facade")
-_HEADER = [
-    "set",
-    "method",
-    "pixel accuracy",
-    "class accuracy",
-    "mIoU",
-    "mIoU due to context",
-    "region accuracy due to context",
-]
+SETS = ("msrc", "camvid", "facade", "aerial", "cracks")
+_HEADER = ["set", "method", "mIoU", "boundary IoU", "mIoU due to context", "and to the painter"]
 
 
-def _row(name: str, method: str, result: core.Evaluation) -> list[Any]:
-    refined = [100 * result.refined[key] for key in ("pixel_accuracy", "class_accuracy", "miou")]
-    return [
-        name,
-        method,
-        *refined,
-        refined[2] - 100 * result.visual["miou"],
-        100 * result.metrics["gain"],
-    ]
+def _row(
+    name: str, label: str, checked: core.Checked, preset: str, images: int | None = None
+) -> list[Any]:
+    """The painter's part is measured against `flat`, with context on both sides."""
+    evaluate = partial(core.evaluate, dataset=checked, split="official", train_images=images)
+    result, flat = (
+        evaluate(core.Pipeline(preset=preset, painter=painter)) for painter in (None, "flat")
+    )
+    miou = result.refined["miou"]
+    gains = miou - result.visual["miou"], miou - flat.refined["miou"]
+    return [name, label, *(100 * value for value in (miou, result.refined["boundary_iou"], *gains))]
 
 
 def presets(data: Path) -> None:
     for name in SETS:
         checked = dataset(data, name)
-        rows = [
-            _row(
-                name, preset, core.evaluate(core.Pipeline(preset=preset), checked, split="official")
-            )
-            for preset in ("fast", "accurate")
-        ]
+        rows = [_row(name, preset, checked, preset) for preset in ("fast", "accurate")]
         show("Presets", _HEADER, rows)
 
 
 def curves(data: Path) -> None:
     for name in SETS:
-        evaluate = partial(
-            core.evaluate, core.Pipeline(preset="accurate"), dataset(data, name), split="official"
-        )
-        rows = [
-            _row(name, f"{count} images", evaluate(train_images=count)) for count in (10, 20, 50)
-        ]
+        checked = dataset(data, name)
+        rows = [_row(name, f"{count} images", checked, "accurate", count) for count in (10, 20)]
         show("The accurate preset with few training images", _HEADER, rows)
+
+
+def _training_seconds(checked: core.Checked) -> float:
+    with core.session(cache=None):
+        start = time.perf_counter()
+        core.Pipeline(preset="accurate").fit(checked)
+        return time.perf_counter() - start
 
 
 def peers(data: Path) -> None:
     import torch
 
-    from benchmarks.probe import Probe, dense_crf, onnx_tokens
+    from benchmarks.dense_crf import DenseCrf, bilinear
+    from benchmarks.pixel_peers import Forest, UNet
+    from benchmarks.probe import Probe
 
-    torch.set_num_threads(1)
     for name in SETS:
-        samples = dataset(data, name).samples
-        classes, test = (
-            len(samples.classes),
-            [sample for sample in samples if sample.part == "test"],
-        )
-        probe = Probe([sample for sample in samples if sample.part != "test"], classes)
+        checked = dataset(data, name)
+        (train, val, test), count = parts(checked.samples), len(checked.samples.classes)
+        seconds = _training_seconds(checked)
+        torch.set_num_threads(os.cpu_count())
+        network = UNet.trained(train + val, count, seconds)
+        torch.set_num_threads(1)
+        crf = DenseCrf.tuned(Probe(train, count).coarse_logits, val, count)
+        logits = Probe(train + val, count).coarse_logits
         methods = {
-            "linear probe": lambda _, logits: logits.numpy().argmax(axis=0),
-            "probe, then DenseCRF": dense_crf,
+            "linear probe": lambda photo, logits=logits: bilinear(
+                logits(photo), photo.shape
+            ).argmax(0),
+            "probe, then DenseCRF": lambda photo, crf=crf, logits=logits: crf(
+                photo.pixels, logits(photo)
+            ),
+            f"U-Net, {seconds:.0f} s": lambda photo, network=network: network.logits(photo).argmax(
+                0
+            ),
+            f"scikit-image, {seconds:.0f} s": Forest(train + val, seconds).labels,
         }
-
-        def confusion(
-            label: Callable[..., np.ndarray],
-            sample: core.Sample,
-            probe: Probe = probe,
-            classes: int = classes,
-        ) -> np.ndarray:
-            truth = sample.truth
-            labels = label(
-                sample.photo.pixels, probe.logits(onnx_tokens(sample.photo), truth.shape)
-            )
-            codes = (truth * (classes + 1) + labels)[truth >= 0]
-            return np.bincount(codes, minlength=classes * (classes + 1)).reshape(classes, -1)
-
-        rows = []
-        for method, label in methods.items():
-            total = np.sum(list(core.parallel_map(partial(confusion, label), test)), axis=0)
-            scores = (
-                total.trace() / total.sum(),
-                np.nanmean(core.recalls(total)),
-                np.nanmean(core.ious(total)),
-            )
-            rows.append([name, method, *(100 * score for score in scores)])
-        show("Peers, trained on the same images", _HEADER[:5], rows)
-
-
-def export_scores(samples: core.Samples, folder: Path) -> None:
-    """A probe learns from the training part, and writes its logits for the other parts."""
-    from benchmarks.probe import Probe, onnx_tokens
-
-    probe = Probe([sample for sample in samples if sample.part == "train"], len(samples.classes))
-    for photo in (sample.photo for sample in samples if sample.part != "train"):
-        logits = probe.logits(onnx_tokens(photo), (photo.shape[0] // 4, photo.shape[1] // 4))
-        np.save(folder / f"{photo.id}.npy", logits.numpy().astype(np.float16))
-
-
-def given(data: Path) -> None:
-    samples = dataset(data, "camvid").samples
-    held_out = attrs.evolve(samples, items=[sample for sample in samples if sample.part != "train"])
-    with tempfile.TemporaryDirectory() as folder:
-        export_scores(samples, Path(folder))
-        result = core.evaluate(
-            core.Pipeline(preset="given"), core.check(held_out, {"scores": Path(folder)})
-        )
-    show("Context on a linear probe's logits", _HEADER, [_row("camvid", "given", result)])
+        rows = [[name, method, *scored(label, test, count)] for method, label in methods.items()]
+        show("Peers, trained on the same images", _HEADER[:4], rows)

@@ -11,6 +11,7 @@ from PIL import Image
 from torch.nn import functional
 
 import core
+from benchmarks.dense_crf import DenseCrf
 
 _SIDE, _PATCH = 476, 14
 
@@ -55,6 +56,13 @@ class Probe:
         return functional.interpolate(coarse[None], shape, mode="bilinear")[0]
 
     @torch.inference_mode()
+    def coarse_logits(self, photo: core.Photo) -> np.ndarray:
+        """(K, rows, columns), one for each token."""
+        return (
+            self.head(torch.as_tensor(onnx_tokens(photo)).float()).permute(2, 0, 1).numpy().copy()
+        )
+
+    @torch.inference_mode()
     def file_to_mask(self, file: Path, out: Path, crf: bool) -> None:
         image = Image.open(file).convert("RGB")
         columns, rows = (round(side * _SIDE / max(image.size) / _PATCH) for side in image.size)
@@ -64,16 +72,7 @@ class Probe:
         values = np.float32((resized / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225])
         tokens = self.backbone(torch.from_numpy(values).permute(2, 0, 1)[None]).last_hidden_state
         logits = self.logits(tokens[0, 1:].reshape(rows, columns, -1), image.size[::-1])
-        labels = dense_crf(np.array(image), logits) if crf else logits.numpy().argmax(axis=0)
+        labels = (
+            DenseCrf()(np.array(image), logits.numpy()) if crf else logits.numpy().argmax(axis=0)
+        )
         Image.fromarray(labels.astype(np.uint8)).save(out / f"{file.stem}.png", compress_level=1)
-
-
-def dense_crf(pixels: np.ndarray, logits: torch.Tensor) -> np.ndarray:
-    from pydensecrf.densecrf import DenseCRF2D
-
-    classes, height, width = logits.shape
-    field = DenseCRF2D(width, height, classes)
-    field.setUnaryEnergy(np.ascontiguousarray(-logits.log_softmax(0).flatten(1).numpy()))
-    field.addPairwiseGaussian(sxy=3, compat=3)
-    field.addPairwiseBilateral(sxy=50, srgb=5, rgbim=np.array(pixels), compat=4)
-    return np.argmax(field.inference(5), axis=0).reshape(height, width)

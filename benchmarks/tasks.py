@@ -57,7 +57,7 @@ def _measure(arguments: list[str], cache: str) -> str:
     return result
 
 
-def _command(words: str, cache: str = "cache") -> str:
+def command(words: str, cache: str = "cache") -> str:
     return _measure(["-m", "core.run", *words.split()], cache)
 
 
@@ -91,7 +91,7 @@ def _every_task(title: str, sizes: dict[str, dict[str, int]]) -> None:
     rows = []
     for label, size in sizes.items():
         with _generated(**size):
-            rows.append([label, "command line", *map(_command, _COMMANDS.values())])
+            rows.append([label, "command line", *map(command, _COMMANDS.values())])
             if label != list(sizes)[-1]:
                 scripts = (_SCRIPTS.get(task) for task in _COMMANDS)
                 rows.append(
@@ -122,9 +122,9 @@ def pixels(data: Path) -> None:
 
 
 def _each_refiner(words: str) -> list[str]:
-    _command(f"{_DATA} {words} refiner=none")
+    command(f"{_DATA} {words} refiner=none")
     return [
-        _command(f"{_DATA} {words} refiner={refiner}") for refiner in ("ga", "bip", "ebm", "crf")
+        command(f"{_DATA} {words} refiner={refiner}") for refiner in ("ga", "bip", "ebm", "crf")
     ]
 
 
@@ -162,7 +162,7 @@ def headline(data: Path) -> None:
     study = f"study dataset=msrc dataset.root={data / 'msrc'} refiners=[ga,bip,ebm]"
     train = f"train dataset=facade dataset.root={data / 'facade'}"
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        _command("refiner=bip", "compiling")
+        command("refiner=bip", "compiling")
         commands = {
             "--help": "--help",
             "the demo, from an empty cache": "refiner=bip features=mpeg7",
@@ -173,5 +173,5 @@ def headline(data: Path) -> None:
         show(
             "Whole commands",
             ["command", "time and peak memory"],
-            [[name, _command(words)] for name, words in commands.items()],
+            [[name, command(words)] for name, words in commands.items()],
         )

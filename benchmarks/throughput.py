@@ -11,7 +11,6 @@ from pathlib import Path
 import torch
 
 import core
-from benchmarks.accuracy import SETS
 from benchmarks.common import dataset, show
 from benchmarks.probe import Probe
 from core.evaluation.predictor import Predictor
@@ -30,7 +29,7 @@ def _rate(label: Callable[[list[core.Photo]], object], photos: list[core.Photo])
 
 def _predict(model: core.Model, photos: list[core.Photo]) -> None:
     with tempfile.TemporaryDirectory() as out, publishing(Path(out), "predict", []) as folder:
-        Predictor(model, folder, ("mask",), print).run(photos)
+        Predictor(model, folder, (), print).run(photos)
 
 
 def _peer_rate(probe: Probe, crf: bool, photos: list[core.Photo], out: Path) -> float:
@@ -48,7 +47,7 @@ def _peer_rate(probe: Probe, crf: bool, photos: list[core.Photo], out: Path) -> 
 
 def throughput(data: Path) -> None:
     rows = []
-    for name in SETS:
+    for name in ("msrc", "camvid", "facade"):
         checked = dataset(data, name)
         test = [sample for sample in checked.samples if sample.part == "test"]
         probe = Probe(
