@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
-from attrs.validators import deep_iterable, ge, gt, in_, le, min_len
+from attrs.validators import deep_iterable, ge, gt, in_, le, min_len, optional
 
 import core
 
@@ -23,6 +23,9 @@ class Dinov2:
         default=(12,), validator=deep_iterable(in_(range(1, 13)), min_len(1))
     )
     precision: Literal["float32", "int8"] = "float32"
+    keys: int | None = attrs.field(  # the tokens that each one attends to; null is all
+        default=None, validator=optional([ge(128), le(1024)])
+    )
     weights: Path | None = None  # a folder with model.safetensors, instead of the hub
     revision: str = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # of facebook/dinov2-small
     checksum: str = core.learned()  # of the weights that training used
@@ -62,7 +65,7 @@ class Dinov2:
         from regionwise_dinov2.weights import locate
 
         file = locate(self.weights, self.revision, self.checksum)
-        network = backbone(file, tuple(self.layers), self.precision)
+        network = backbone(file, tuple(self.layers), self.precision, self.keys)
         view = view or max(pixels.shape[:2])
         return network.run(pixels, *self._grid(pixels.shape[:2], view), self._scale(view))
 

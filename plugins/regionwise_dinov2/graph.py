@@ -1,12 +1,13 @@
 """The transformer as an ONNX graph, built straight from its weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-WIDTH, HEADS = 384, 6
+WIDTH, HEAD = 384, 64
+INPUTS = ("first", "second")
 _FUSED = "com.microsoft"
 _INT8_RANGE = 63  # 7 bits: processors without VNNI saturate on 8
 
@@ -39,51 +40,73 @@ class _Graph:
         integers = np.rint(weight.T / steps).astype(np.int8)
         return self.op("DynamicQuantizeMatMul", x, integers, steps, "", bias, domain=_FUSED)
 
-    def read(self, x: str, norm: str, layer: str) -> str:
-        """A linear layer with its norm's scale and shift folded in, which quantises better."""
-        (scale, shift), (weight, bias) = self.pair(norm), self.pair(layer)
-        return self.linear(x, weight * scale, bias + weight @ shift)
+    def folded(self, norm: str, *layers: str) -> tuple[np.ndarray, np.ndarray]:
+        """Linear layers side by side, with their norm's scale and shift. That quantises better."""
+        (scale, shift), pairs = self.pair(norm), list(map(self.pair, layers))
+        biases = [bias + weight @ shift for weight, bias in pairs]
+        return np.vstack([weight * scale for weight, _ in pairs]), np.concatenate(biases)
 
     def add(self, residual: str, x: str, layer: str, scaling: str) -> str:
         (weight, bias), scale = self.pair(layer), self.weights[f"{scaling}.lambda1"]
         return self.op("Add", residual, self.linear(x, weight * scale[:, None], bias * scale))
 
-    def block(self, x: str, name: str) -> str:
-        normed, roles = self.standardise(x), ("query", "key", "value")
-        heads = [
-            self.read(normed, f"{name}.norm1", f"{name}.attention.attention.{role}")
-            for role in roles
-        ]
-        attended = self.op("MultiHeadAttention", *heads, num_heads=HEADS, domain=_FUSED)
+    def embedded(self, patches: str, positions: str) -> str:
+        projection, bias = self.pair("embeddings.patch_embeddings.projection")
+        x = self.op("Add", self.op("MatMul", patches, projection.reshape(len(bias), -1).T), bias)
+        places = self.weights["embeddings.position_embeddings"]
+        first = self.weights["embeddings.cls_token"] + places[:, :1]
+        return self.op("Concat", first, self.op("Add", x, positions), axis=1)
+
+    def before_attention(self, x: str, name: str) -> str:
+        roles = (f"{name}.attention.attention.{role}" for role in ("query", "key", "value"))
+        return self.linear(self.standardise(x), *self.folded(f"{name}.norm1", *roles))
+
+    def attention(self, signals: str) -> str:
+        roles = [f"{signals} {role}" for role in "qkv"]
+        self.nodes.append(helper.make_node("Split", [signals], roles, axis=2))
+        return self.op("MultiHeadAttention", *roles, num_heads=WIDTH // HEAD, domain=_FUSED)
+
+    def after_attention(self, x: str, attended: str, name: str) -> str:
         x = self.add(x, attended, f"{name}.attention.output.dense", f"{name}.layer_scale1")
-        hidden = self.read(self.standardise(x), f"{name}.norm2", f"{name}.mlp.fc1")
-        return self.add(
-            x, self.op("Gelu", hidden, domain=_FUSED), f"{name}.mlp.fc2", f"{name}.layer_scale2"
+        hidden = self.linear(self.standardise(x), *self.folded(f"{name}.norm2", f"{name}.mlp.fc1"))
+        hidden = self.op("Gelu", hidden, domain=_FUSED)
+        return self.add(x, hidden, f"{name}.mlp.fc2", f"{name}.layer_scale2")
+
+    def cut(self, outputs: Sequence[str]) -> bytes:
+        """The nodes so far as a model. The graph then starts afresh."""
+        inputs, outputs = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+            for names in (INPUTS, outputs)
         )
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "dinov2", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+            ir_version=9,
+        )
+        self.nodes, self.constants = [], []
+        return model.SerializeToString()
 
 
-def build(weights: Mapping[str, np.ndarray], layers: Sequence[int], int8: bool) -> bytes:
-    """From `patches` (1, T, 588) and `positions` (1, T, 384) to (1, 1 + T, 384 x layers)."""
-    graph = _Graph(weights, int8)
-    projection, bias = graph.pair("embeddings.patch_embeddings.projection")
-    x = graph.op("Add", graph.op("MatMul", "patches", projection.reshape(WIDTH, -1).T), bias)
-    first = weights["embeddings.cls_token"] + weights["embeddings.position_embeddings"][:, :1]
-    states = [graph.op("Concat", first, graph.op("Add", x, "positions"), axis=1)]
+def build(
+    weights: Mapping[str, np.ndarray], layers: Sequence[int], int8: bool, attends: bool
+) -> Iterator[bytes]:
+    """Models to run in turn, which give the (1, 1 + T, width) tokens of each layer, in order.
+
+    The first takes (1, T, 588) patches and (1, T, width) positions. Unless the graph `attends`, it
+    is cut at each attention: a part's last two outputs are then the tokens and their queries, keys
+    and values, and the next part takes the tokens and the attention's result.
+    """
+    graph, found = _Graph(weights, int8), list[str]()
+    x = graph.embedded(*INPUTS)
     for layer in range(max(layers)):
-        states.append(graph.block(states[-1], f"encoder.layer.{layer}"))
-    normed = [
-        graph.op("LayerNormalization", states[layer], *graph.pair("layernorm"), epsilon=1e-6)
-        for layer in layers
-    ]
-
-    def tensor(name: str, width: int) -> Any:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None, width])
-
-    inputs = [tensor("patches", projection[0].size), tensor("positions", WIDTH)]
-    output = tensor(graph.op("Concat", *normed, axis=2), WIDTH * len(layers))
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "dinov2", inputs, [output], graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
-        ir_version=9,
-    )
-    return model.SerializeToString()
+        name = f"encoder.layer.{layer}"
+        signals = graph.before_attention(x, name)
+        if attends:
+            attended = graph.attention(signals)
+        else:
+            yield graph.cut([*found, x, signals])
+            found, (x, attended) = [], INPUTS
+        x = graph.after_attention(x, attended, name)
+        if layer + 1 in layers:
+            found.append(graph.op("LayerNormalization", x, *graph.pair("layernorm"), epsilon=1e-6))
+    yield graph.cut(found)

@@ -102,6 +102,16 @@ def test_dinov2_in_int8_stays_close(backbone, picture):
     assert cosines.mean() > 0.97
 
 
+def test_dinov2_with_few_keys_estimates_the_exact_attention(backbone, picture):
+    def tokens(side, keys):
+        return core.create("features", "dinov2", side=side, keys=keys).tokens(picture)
+
+    assert np.abs(tokens(168, 128) - tokens(168, None)).mean() < 0.02  # all 96 tokens are keys
+    exact, quick = tokens(420, None), tokens(420, 256)
+    cosines = (exact * quick).sum(2) / np.linalg.norm(exact, axis=2) / np.linalg.norm(quick, axis=2)
+    assert 0.93 < cosines.mean() < 0.9999
+
+
 def test_dinov2_keeps_fine_cells_compact_and_pools_large_regions(backbone, picture):
     dinov2, photo = core.create("features", "dinov2", side=168), core.Photo(picture)
     tokens = dinov2.tokens(picture)
