@@ -10,6 +10,8 @@ import numpy as np
 import core
 from core.pipeline.splits import make_split
 
+SETS = ("msrc", "camvid", "facade", "aerial", "cracks")
+
 
 def dataset(data: Path, name: str) -> core.Checked:
     reader = name if name in core.names("dataset") else "folder"

@@ -14,11 +14,10 @@ import tifffile
 from PIL import Image
 
 import core
-from benchmarks.accuracy import SETS
-from benchmarks.common import dataset, parts, show
+from benchmarks.common import SETS, dataset, parts, show
 from benchmarks.tasks import command
 
-_PHOTOS = 48  # of each test part
+_PHOTOS = 24  # of each test part
 
 
 def mosaics(samples: Sequence[core.Sample]) -> Iterator[list[core.Sample]]:

@@ -12,15 +12,19 @@ from .components.interfaces import Segmenter as Segmenter
 from .components.parameters import learned as learned
 from .components.registry import create as create
 from .components.registry import names as names
+from .data.directions import fuzzy_degrees as fuzzy_degrees
 from .data.enlarging import centres as centres
 from .data.enlarging import enlarged as enlarged
 from .data.features import Features as Features
 from .data.features import Scaling as Scaling
 from .data.features import TokenFeatures as TokenFeatures
 from .data.levels import Levels as Levels
+from .data.objects import Objects as Objects
+from .data.patches import patches as patches
 from .data.photo import Photo as Photo
 from .data.photo import read_photo as read_photo
 from .data.prediction import Prediction as Prediction
+from .data.prediction import RuleChange as RuleChange
 from .data.prediction import led_by as led_by
 from .data.regions import Regions as Regions
 from .data.relations import DIRECTIONS as DIRECTIONS
@@ -57,6 +61,7 @@ from .evaluation.existing import MaskEvaluation as MaskEvaluation
 from .evaluation.existing import evaluate_masks as evaluate_masks
 from .evaluation.existing import evaluate_model as evaluate_model
 from .evaluation.gain import Gain as Gain
+from .evaluation.scores import OBJECTS as OBJECTS
 from .evaluation.scores import MaskScores as MaskScores
 from .evaluation.scores import ious as ious
 from .evaluation.scores import recalls as recalls

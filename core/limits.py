@@ -9,6 +9,8 @@ MAX_REGIONS = 250_000
 MAX_MODEL_BYTES = 2 * 1024**3
 MAX_TABLE_ENTRIES = 60_000_000  # pairs x classes x classes in one image's PairwiseProblem
 MAX_PAIRED_REGIONS = 400  # for a refiner that searches over all pairs
+MAX_RULES = 5_000
+MAX_DIRECTED_PAIRS = 4_000_000  # of objects in one mask, that rules about directions compare
 FINE_CELLS = 500  # regions in an image, from which they are cells rather than objects
 
 

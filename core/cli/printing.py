@@ -9,6 +9,7 @@ from core.evaluation.existing import MaskEvaluation
 from core.evaluation.tally import MEASURES
 from core.io.tables import Signed, Table
 from core.pipeline.checks import Checked
+from core.rules.survey import Verdict
 
 
 def data_summary(checked: Checked) -> str:
@@ -43,7 +44,16 @@ def check_summary(checked: Checked) -> str:
 
 def mask_summary(result: MaskEvaluation) -> str:
     scores = _score_table("miou", masks=result.refined)
-    return "\n".join([*result.remarks, f"{len(result.test)} test images", "", scores])
+    return "\n".join(
+        [
+            *result.remarks,
+            f"{len(result.test)} test images",
+            "",
+            scores,
+            "",
+            _objects(result.refined),
+        ]
+    )
 
 
 def evaluation_summary(evaluation: Evaluation) -> str:
@@ -57,13 +67,33 @@ def evaluation_summary(evaluation: Evaluation) -> str:
         _score_table(gain.measure, visual=tally.visual, refined=tally.refined),
         f"\nContext: {gain.verdict} in {MEASURES[gain.measure]} (95% interval {gain.interval}; "
         f"{tally.total('fixed'):,} labels fixed, {tally.total('broken'):,} broken)",
+        _objects(tally.visual, tally.refined),
         f"Regions: {tally.count('regions').mean():.1f} an image, {tally.unknown_share:.1%} "
         f"unknown; they allow {tally.best_pixel_accuracy:.1%} pixel accuracy",
     ]
+    if changes := sum(tally.rule_changes.values()):
+        lines.append(f"Rules: {changes:,} objects changed, which rule_changes.csv lists")
     if found := tally.optimality:
         gap = f", largest gap {found['largest_gap']:.2%}" if found["largest_gap"] else ""
         lines.append(f"Proven optimal: {found['proven']} of {found['images']} images{gap}")
     return "\n".join(lines)
+
+
+def rules_summary(verdicts: list[Verdict]) -> str:
+    rows = [
+        [one.line, one.rule, len(one.broken_in), one.photos, "".join(one.broken_in[:1])]
+        for one in verdicts
+    ]
+    header = ["line", "rule", "masks that break it", "of", "such as"]
+    return Table("", "", header, rows).text()
+
+
+def _objects(*sides: dict[str, Any]) -> str:
+    false, found = (
+        " -> ".join(f"{side[key]:,}" for side in sides)
+        for key in ("false_objects", "true_objects_found")
+    )
+    return f"Objects: {false} false; {found} of the {sides[0]['true_objects']:,} true ones found"
 
 
 def _score_table(leading: str, **sides: dict[str, Any]) -> str:

@@ -4,7 +4,7 @@ import copy
 import inspect
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 
 from core.components import contracts, registry
-from core.components.interfaces import HasScoreMap, Learner, Requirements
+from core.components.interfaces import HasScoreMap, Learner, Requirements, Reviser
 from core.components.parameters import settings
 from core.data import Features, Labelling, Photo, Prediction, Regions, Relations, Scene, ScoreMap
 from core.errors import ConfigError, ModelError, PluginError, RegionwiseError, located
@@ -77,6 +77,17 @@ class Guarded(HasDigest):
         with self.blamed(scene.photo):
             return contracts.prediction(self.component.paint(scene, labelling), scene)
 
+    def revise(self, prediction: Prediction) -> Prediction:
+        if not isinstance(self.component, Reviser):
+            return prediction
+        with self.blamed(prediction.scene.photo):
+            return contracts.prediction(self.component.revise(prediction), prediction.scene)
+
+    def fitted_to_masks(self, predictions: Sequence[Prediction]) -> Self:
+        if not isinstance(self.component, Reviser):
+            return self
+        return self._fitted("fit_masks", predictions)
+
     def fitted(self, *offered: Any) -> Self:
         """A copy that is fitted to as many of the offered arguments as its `fit` takes."""
         if not isinstance(self.component, Learner):
@@ -85,23 +96,24 @@ class Guarded(HasDigest):
             with suppress(TypeError):
                 inspect.signature(self.component.fit).bind(*offered[:count])
                 break
-        return self._fitted(*offered[:count])
+        return self._fitted("fit", *offered[:count])
 
     def fitted_to_rows(self, features: Features, labels: np.ndarray, class_count: int) -> Self:
         """A fitted copy of a classifier, whose scores will have a column for every class."""
         trained = np.bincount(labels, minlength=class_count) > 0
-        return attrs.evolve(Guarded._fitted(self, features, labels), trained=trained)
+        return attrs.evolve(Guarded._fitted(self, "fit", features, labels), trained=trained)
 
-    def _fitted(self, *arguments: Any) -> Self:
+    def _fitted(self, method: str, *arguments: Any) -> Self:
         start = time.perf_counter()
         with self.blamed(), one_thread_each():
             component = copy.deepcopy(self).component
-            returned = component.fit(*arguments)
+            returned = getattr(component, method)(*arguments)
         component = returned if isinstance(returned, type(component)) else component
         with suppress(ModelError):  # as the store will return it, so a first run equals later ones
             arrays: Arrays = {}
             component = rebuild(flatten(component, arrays), arrays, packages=None)
-        return attrs.evolve(self, component=component, fit_seconds=time.perf_counter() - start)
+        seconds = self.fit_seconds + time.perf_counter() - start
+        return attrs.evolve(self, component=component, fit_seconds=seconds)
 
     @cached_property
     def requirements(self) -> Requirements:

@@ -29,6 +29,9 @@ class Requirements:
     sees: int | None = None  # pixels that a feature extractor reduces a photo's `view` to
     worth_storing: bool = True  # False if its results are quicker to compute than to read
 
+    def region_limit(self, class_count: int) -> int | None:
+        return self.max_regions(class_count) if callable(self.max_regions) else self.max_regions
+
     @classmethod
     def of(cls, component: Any) -> Requirements:
         """A component's record. It may also give any one field as an attribute of that name."""
@@ -89,6 +92,17 @@ class Painter(Protocol):
 
     def paint(self, scene: core.Scene, labelling: core.Labelling) -> core.Prediction:
         """Turn the regions' labels into a mask of the photo's size."""
+
+
+@runtime_checkable
+class Reviser(Protocol):
+    """A refiner that has a last look at the painted mask, where objects have their true shapes."""
+
+    def fit_masks(self, predictions: Sequence[core.Prediction]) -> Self:
+        """Learn from the masks of its training scenes. Each is painted when it is read."""
+
+    def revise(self, prediction: core.Prediction) -> core.Prediction:
+        """Return the prediction, or one that is `relabelled`."""
 
 
 @runtime_checkable

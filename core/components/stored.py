@@ -31,8 +31,8 @@ class Stored(Guarded):
     def relate(self, regions: Regions) -> Relations:
         return self._once(Guarded.relate, regions)
 
-    def _fitted(self, *arguments: Any) -> Self:
-        return _stored_call(Guarded._fitted, self, *arguments)
+    def _fitted(self, method: str, *arguments: Any) -> Self:
+        return _stored_call(Guarded._fitted, self, method, *arguments)
 
     def _once(self, method: Callable[..., Any], *arguments: Any) -> Any:
         if self.requirements.worth_storing:

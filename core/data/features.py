@@ -79,14 +79,24 @@ class TokenFeatures(HasDigest):
         return dense[0] if isinstance(key, int | np.integer) else dense
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        blended = self.blend @ self.tokens.astype(np.float32)
+        dense = np.hstack([blended, self.local], dtype=np.float32)
+        return dense.astype(dtype or np.float32, copy=False)
+
+    @property
+    def blend(self) -> Any:
+        """(N, T) sparse: what each token counts in each row, with the `scale`."""
         from scipy.sparse import csr_array
 
         down, across = (np.stack([1 - offset, offset], axis=1) for offset in self.offsets.T)
         weights = self.scale * (down[:, :, None] * across[:, None]).ravel()
         starts = np.arange(0, len(weights) + 1, 4)
-        blend = csr_array((weights, self.index.ravel(), starts), (len(self), len(self.tokens)))
-        dense = np.hstack([blend @ self.tokens.astype(np.float32), self.local], dtype=np.float32)
-        return dense.astype(dtype or np.float32, copy=False)
+        return csr_array((weights, self.index.ravel(), starts), (len(self), len(self.tokens)))
+
+    def mixed(self, shares: Any) -> np.ndarray:
+        """(M, D) `shares @ self` for sparse (M, N) shares, without building the matrix."""
+        tokens, local = self.tokens.astype(np.float32), self.local.astype(np.float32)
+        return np.hstack([shares @ self.blend @ tokens, shares @ local], dtype=np.float32)
 
 
 Features = np.ndarray | TokenFeatures

@@ -15,6 +15,21 @@ def _as_runs(labels: np.ndarray | Runs) -> Runs:
     return labels.merged() if isinstance(labels, Runs) else Runs.encode(np.asarray(labels))
 
 
+@attrs.frozen
+class RuleChange:
+    """An object that a rule gave another class. Classes are positions in the class list."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    area: int
+    before: int
+    after: int
+    line: int  # of the rule
+    rule: str
+
+
 @attrs.frozen(eq=False, repr=False)
 class Prediction:
     """The mask that a painter made from a scene and its labelling.
@@ -29,6 +44,7 @@ class Prediction:
     runs: Runs = attrs.field(alias="labels", converter=_as_runs)
     _probabilities: np.ndarray | Callable[[], np.ndarray] | None = None
     _margins: np.ndarray | None = None
+    changes: list[RuleChange] = attrs.field(factory=list, kw_only=True)  # the model sets them
 
     @property
     def labels(self) -> np.ndarray:
@@ -55,6 +71,26 @@ class Prediction:
             return self._margins
         best = np.partition(self.probabilities, -2, axis=2)
         return best[..., -1] - best[..., -2]
+
+    def relabelled(self, labels: Runs, term: str) -> "Prediction":
+        """With this mask. A region whose middle changes follows, and names `term` as the reason."""
+        labelling, anchors = self.labelling, self.scene.regions.anchors
+        before, after = self.runs.at(anchors), labels.at(anchors)
+        own = np.where((before != after) & (after >= 0), after, labelling.labels)
+        # More than any other term, since it had the last word.
+        strength = 1 + max(
+            (np.abs(other).max() for other in labelling.region_terms.values()), default=0
+        )
+        terms = labelling.region_terms | {term: strength * (own != labelling.labels)}
+        table = labelling.probabilities
+        table = table if table is None else led_by(own, table)
+        labelling = attrs.evolve(labelling, labels=own, probabilities=table, region_terms=terms)
+
+        def probabilities() -> np.ndarray:
+            rows = self.probabilities.reshape(labels.size, -1)
+            return led_by(labels.decode().ravel(), rows).reshape(self.probabilities.shape)
+
+        return Prediction(self.scene, labelling, labels, probabilities, self._margins)
 
 
 def led_by(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:

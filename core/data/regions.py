@@ -102,6 +102,35 @@ class Regions(HasDigest):
         first, second, lengths = first[real], second[real], lengths[real]
         return sum_by_pair(np.r_[first, second], np.r_[second, first], np.r_[lengths, lengths])
 
+    @cached_property
+    def anchors(self) -> np.ndarray:
+        """(N,) the flat index of a pixel in each region: the middle of its longest run."""
+        runs, anchors = self.runs, np.empty(len(self) + 1, np.int64)
+        order = np.argsort(runs.lengths, kind="stable")
+        anchors[runs.values[order]] = (runs.starts + runs.lengths // 2)[order]
+        return read_only(anchors[:-1])
+
+    @cached_property
+    def perimeters(self) -> np.ndarray:
+        """(N,) the pixel edges around each region, with those of its holes and on the frame."""
+        (upper, lower, lengths), size = self.runs.stacked(), len(self) + 1
+        inner = np.bincount(upper + 1, lengths * (upper == lower), size)
+        rows = np.bincount(self.runs.merged().values + 1, minlength=size)
+        return read_only(2 * (self.areas + (rows - inner)[1:].astype(np.int64)))
+
+    @property
+    def compactness(self) -> np.ndarray:
+        """(N,) 1 for a square, and near 0 for a thin or ragged region."""
+        return 16 * self.areas / self.perimeters**2
+
+    @cached_property
+    def enclosers(self) -> np.ndarray:
+        """(N,) the region that lies all around each one, or -1."""
+        (pairs, lengths), enclosers = self.borders, np.full(len(self), -1)
+        inner, outer = pairs[lengths == self.perimeters[pairs[:, 0]]].T
+        enclosers[inner] = outer
+        return read_only(enclosers)
+
     def spans(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Each run's region, row, first column and column after its last, in reading order."""
         inside = self.runs.values >= 0

@@ -53,8 +53,11 @@ class Runs:
         if self.size < 16 * shape[0] * shape[1]:
             return resized(self.decode(), shape)
         rows, columns = map(_nearest, shape, self.shape)
-        places = (rows[:, None] * self.shape[1] + columns).astype(np.int32)
-        return self.values[self.starts.searchsorted(places, "right") - 1]
+        return self.at(rows[:, None] * self.shape[1] + columns)
+
+    def at(self, pixels: np.ndarray) -> np.ndarray:
+        """The values at these flat indices."""
+        return self.values[self.starts.searchsorted(pixels.astype(np.int32), "right") - 1]
 
     def with_values(self, values: np.ndarray) -> "Runs":
         return Runs(self.shape, self.starts, values)

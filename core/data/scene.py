@@ -82,6 +82,8 @@ class LabelledScene(Scene):
     photo: Photo | None = attrs.field(default=None, kw_only=True)
     classes: tuple[Class, ...] = attrs.field(default=(), kw_only=True)
     _pixel_truth: Callable[[], np.ndarray] | None = attrs.field(default=None, kw_only=True)
+    # (N,) what each region counts in tuning. Objects count by their size; None counts all alike.
+    weights: np.ndarray | None = attrs.field(default=None, kw_only=True)
 
     @property
     def pixel_truth(self) -> np.ndarray:

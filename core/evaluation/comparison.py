@@ -12,7 +12,7 @@ import numpy as np
 from core.errors import ConfigError, ModelError, RegionwiseError
 from core.evaluation.evaluate import Evaluation
 from core.evaluation.gain import Gain, gains_of
-from core.evaluation.scores import MaskScores
+from core.evaluation.scores import OBJECTS, MaskScores
 from core.evaluation.tally import MEASURES, Tally
 from core.io.archive import read_archive, write_archive
 from core.io.tables import write_csv
@@ -193,6 +193,10 @@ def _summary_row(record: Record) -> dict[str, Any]:
             if gain.measure == record.measure:
                 row["verdict"] = gain.verdict
         row |= {count: tally.total(count) for count in ("fixed", "broken")}
+        for count in OBJECTS if tally.refined["true_objects"] else ():  # format 1 has none
+            row |= {
+                f"{side}_{count}": getattr(tally, side)[count] for side in ("visual", "refined")
+            }
         row |= {f"{name}_region_accuracy": value for name, value in record.controls.items()}
         row |= {f"{name}_miou": value for name, value in record.miou_controls.items()}
         row |= {"fit_seconds": record.fit_seconds, "refine_seconds": tally.seconds}

@@ -109,6 +109,7 @@ class Evaluation:
             "fixed": tally.total("fixed"),
             "broken": tally.total("broken"),
             "changes_by_term": changes,
+            "changes_by_rule": tally.rule_changes,
             "optimality": tally.optimality,
             "images": {key: len(getattr(self.split, key)) for key in ("context", "tuning", "test")},
             "regions_per_image": float(tally.count("regions").mean()),

@@ -23,6 +23,7 @@ from core.pipeline.model import Model
 from core.pipeline.pipeline import Pipeline
 from core.pipeline.scale import View
 from core.pipeline.splits import Protocol, Split, make_split
+from core.rules.language import Source
 from core.runtime import in_session, parallel_map, stage
 
 _MOST_UNKNOWN = 0.05  # of the labelled pixels, that may have a value that is no class's
@@ -36,11 +37,14 @@ def evaluate_model(
     split: Protocol = "official",
     seed: int = 0,
     view: View = "auto",
+    rules: Source = None,
 ) -> Evaluation:
     """Score a fitted pipeline on a set's test part, or on all of a set that has no parts.
 
-    Raises `DataError` if `check` finds errors, or if the two have no class in common.
+    `rules` replace the model's own. Raises `DataError` if `check` finds errors, or if the two have
+    no class in common.
     """
+    model = pipeline.model.with_view(view).with_rules(rules).wrapped(Stored)
     with pipeline.session():
         checked = check(dataset, levels=pipeline.model.levels)
         test, notes = _test_part(checked.require_usable(), split, seed)
@@ -59,7 +63,6 @@ def evaluate_model(
         notes += _misfits(pipeline.model, test)
         recipe = attrs.evolve(pipeline.recipe, measure="miou", majority=0)
         divided = Split(test.classes, [], [], list(test))
-        model = pipeline.model.with_view(view).wrapped(Stored)
         evaluation = Evaluation.of(model, recipe, test, divided)
         return attrs.evolve(evaluation, remarks=evaluation.remarks + notes)
 

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from core.data import Class, Photo, Prediction, Runs, Sample
+from core.data import Class, Photo, Prediction, RuleChange, Runs, Sample
 from core.pipeline.model import Model
 from core.pipeline.tiled import Tiled
 from core.pipeline.tiles import Canvas
@@ -15,6 +15,7 @@ from core.pipeline.training_set import RegionTruth, region_truth
 from core.runtime import cached
 
 REGION_COLUMNS = ("image", "region", "area", "truth", "visual", "refined", "score")
+CHANGE_COLUMNS = ("image", *attrs.fields_dict(RuleChange))
 
 
 @attrs.frozen(eq=False)
@@ -32,12 +33,13 @@ class Outcome:
     gap: float | None
     seconds: float
     note: str  # on the scale that was chosen
+    changes: list[RuleChange]
 
     @classmethod
     def of(cls, tiled: Tiled) -> "Outcome":
         """The regions of a photo in tiles are those that each tile owns, tile after tile."""
-        model, tiling = tiled.model, tiled.tiling
-        canvases, terms = (Canvas(tiling), Canvas(tiling)), dict[str, int]()
+        model, tiling = tiled.for_tiles, tiled.tiling
+        canvases, terms = (Canvas(tiling), Canvas(tiling, tiled.model.rules)), dict[str, int]()
         columns, gaps, seconds = [], [], 0.0
         for tile, sides in tiling.map(partial(_both_sides, model)):
             for canvas, prediction in zip(canvases, sides):
@@ -59,7 +61,7 @@ class Outcome:
             seconds += labelling.seconds
         visual_mask, mask = (canvas.mask() for canvas in canvases)
         areas, visual, refined, score, driver = map(np.concatenate, zip(*columns))
-        about = list(terms), max(gaps, default=None), seconds, tiling.note
+        about = list(terms), max(gaps, default=None), seconds, tiling.note, canvases[1].changes
         return cls(visual_mask, mask, areas, visual, refined, score, driver, *about)
 
     def rows(self, image: str, classes: Sequence[Class], truth: Any = None) -> list[list[Any]]:
@@ -69,6 +71,14 @@ class Outcome:
         scores = (f"{score:.4f}" for score in self.score.tolist())
         columns = self.areas.tolist(), names[truth], names[self.visual], names[self.refined], scores
         return [[image, region, *values] for region, values in enumerate(zip(*columns))]
+
+
+def change_rows(image: str, changes: list[RuleChange], classes: Sequence[Class]) -> list[list[Any]]:
+    """The photo's rows in rule_changes.csv."""
+    names = (
+        {"before": classes[one.before].name, "after": classes[one.after].name} for one in changes
+    )
+    return [[image, *(attrs.asdict(one) | own).values()] for one, own in zip(changes, names)]
 
 
 def _both_sides(model: Model, photo: Photo) -> tuple[Prediction, Prediction]:

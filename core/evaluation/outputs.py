@@ -1,4 +1,4 @@
-"""The files of an evaluation: the masks that were scored, their classes, and regions.csv."""
+"""The files of an evaluation: the masks that were scored, their classes, and the tables."""
 
 import itertools
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from core.data import Sample, mask_of
 from core.evaluation.evaluate import Evaluation
-from core.evaluation.outcome import REGION_COLUMNS, outcome
+from core.evaluation.outcome import CHANGE_COLUMNS, REGION_COLUMNS, change_rows, outcome
 from core.io.pictures import mask_png
 from core.io.tables import write_csv
 from core.limits import FINE_CELLS
@@ -27,6 +27,11 @@ def write_evaluation(evaluation: Evaluation, out: Path, table: bool | None) -> N
             result.rows(name, evaluation.classes, evaluation.region_truth(sample)) if table else []
         )
 
+    def changed(sample: Sample) -> list[list[Any]]:
+        return change_rows(
+            sample.photo.id, outcome(evaluation.model, sample.photo).changes, classes
+        )
+
     with stage("write"):
         write_json(out / "classes.json", [kind.as_json() for kind in classes])
         rows = itertools.chain.from_iterable(
@@ -36,3 +41,8 @@ def write_evaluation(evaluation: Evaluation, out: Path, table: bool | None) -> N
             write_csv(out / "regions.csv", REGION_COLUMNS, rows)
         else:
             list(rows)
+        if evaluation.model.rules:
+            changes = parallel_map(changed, evaluation.split.test)
+            write_csv(
+                out / "rule_changes.csv", CHANGE_COLUMNS, itertools.chain.from_iterable(changes)
+            )

@@ -14,7 +14,7 @@ from PIL import Image
 
 from core.data import Photo, Runs, mask_of
 from core.errors import DataError, RegionwiseError
-from core.evaluation.outcome import REGION_COLUMNS, Outcome
+from core.evaluation.outcome import CHANGE_COLUMNS, REGION_COLUMNS, Outcome, change_rows
 from core.io.coco import coco_annotations, coco_document
 from core.io.geotiff import mask_tiff, place_tags
 from core.io.output_folder import OutputFolder
@@ -34,14 +34,16 @@ _FILES = {
     "tiff": "predictions/{}.tif",
     "overlay": "overlays/{}.jpg",
     "rows": _RECEIPTS + "/{}.rows",
+    "changes": _RECEIPTS + "/{}.changes",
 }
+_TABLES = {"rows": ("regions.csv", REGION_COLUMNS), "changes": ("rule_changes.csv", CHANGE_COLUMNS)}
 
 
 @attrs.frozen
 class Predictor:
     model: Model
     folder: OutputFolder
-    wanted: tuple[str, ...]  # beside the mask: of overlay and rows
+    wanted: tuple[str, ...]  # beside the mask: of overlay, rows and changes
     report: Callable[[str], None]  # hears of each photo that fails or looks wrong
 
     def run(self, photos: list[Photo]) -> tuple[list[Photo], int]:
@@ -115,9 +117,10 @@ class Predictor:
     def _read(self, kind: str, photo: Photo) -> bytes:
         return (self.folder.path / _name(kind, photo)).read_bytes()
 
-    def write_table(self, photos: list[Photo], path: Path) -> None:
-        rows = (row for photo in photos for row in json.loads(self._read("rows", photo)))
-        write_csv(path, REGION_COLUMNS, rows)
+    def write_tables(self, photos: list[Photo], out: Path) -> None:
+        for kind in _TABLES.keys() & self.wanted:
+            rows = (row for photo in photos for row in json.loads(self._read(kind, photo)))
+            write_csv(out / _TABLES[kind][0], _TABLES[kind][1], rows)
 
     def write_coco(self, photos: list[Photo], path: Path) -> None:
         def entry(photo: Photo) -> tuple[str, tuple[int, ...], list[dict[str, Any]]]:
@@ -159,10 +162,14 @@ class _Job:
             positions = {kind.id: position for position, kind in enumerate(classes)}
             labels = Runs.encode(_decoded(self.png)).renumbered(positions)[0]
         elif "rows" in self.missing:
-            labels = (result := Outcome.of(tiled)).mask
+            result = Outcome.of(tiled)
+            labels, changes = result.mask, result.changes
             yield "rows", json.dumps(result.rows(photo.id, classes)).encode()
         else:
-            labels = tiled.labels()
+            canvas = tiled.canvas()
+            labels, changes = canvas.mask(), canvas.changes
+        if "changes" in self.missing:
+            yield "changes", json.dumps(change_rows(photo.id, changes, classes)).encode()
         if "mask" in self.missing:
             yield "mask", mask_png(mask_of(labels, classes), classes)
         if "tiff" in self.missing:

@@ -8,9 +8,15 @@ import attrs
 import numpy as np
 
 from core.data import Runs
+from core.data.patches import patches
 from core.runtime.kernels import Ints, kernel
 
 _BAND = 0.02  # of the diagonal: how far in from its outline a class counts for boundary IoU
+OBJECTS = {
+    "false_objects": "false objects",  # in the mask, and on no truth of their class
+    "true_objects_found": "true objects found",  # in the truth, with a pixel that is right
+    "true_objects": "true objects in all",
+}
 
 
 @attrs.frozen(eq=False)
@@ -19,6 +25,7 @@ class MaskScores:
 
     confusion: np.ndarray  # (K, K + 1) by truth, and by label or none
     boundary: np.ndarray  # (2, K) the intersection and the union of the bands along the outlines
+    objects: np.ndarray = attrs.Factory(lambda: np.zeros(len(OBJECTS), np.int64))
 
     @classmethod
     def empty(cls, classes: int) -> "MaskScores":
@@ -28,10 +35,10 @@ class MaskScores:
     def of(cls, truth: Runs, labels: Runs, class_count: int) -> "MaskScores":
         reach = max(1, round(_BAND * math.hypot(*truth.shape)))
         maps = _spans(truth)[truth.values >= 0], _spans(labels)
-        return cls(*_count(*maps, class_count, truth.shape[1], reach))
+        return cls(*_count(*maps, class_count, truth.shape[1], reach), _objects(truth, labels))
 
     def __add__(self, other: "MaskScores") -> "MaskScores":
-        return MaskScores(self.confusion + other.confusion, self.boundary + other.boundary)
+        return MaskScores(*map(np.add, attrs.astuple(self), attrs.astuple(other)))
 
     def metrics(self, names: Iterable[str]) -> dict[str, Any]:
         """`iou` leaves out a class that is in neither truth nor prediction, as `miou` does."""
@@ -42,6 +49,7 @@ class MaskScores:
             "miou": float(mean_ratio(*intersection_and_union(self.confusion))),
             "boundary_iou": float(mean_ratio(*self.boundary)) if self.boundary.any() else math.nan,
             "iou": {name: iou for name, iou in by_class if not math.isnan(iou)},
+            **dict(zip(OBJECTS, self.objects.tolist())),
         }
 
 
@@ -69,6 +77,19 @@ def ious(confusion: np.ndarray) -> np.ndarray:
 def intersection_and_union(confusion: np.ndarray) -> np.ndarray:
     hits = confusion.diagonal()
     return np.array([hits, confusion.sum(axis=1) + confusion.sum(axis=0)[:-1] - hits])
+
+
+def _objects(truth: Runs, labels: Runs) -> np.ndarray:
+    """The counts of `OBJECTS`. A patch that lies wholly on void may be right, so is not false."""
+    (real, real_classes), (drawn, drawn_classes) = patches(truth), patches(labels)
+    pieces = _overlaps(_spans(real)[real.values >= 0], _spans(drawn)[drawn.values >= 0], 0, False)
+    real_ones, drawn_ones = pieces[:, 2:].T
+    right = real_classes[real_ones] == drawn_classes[drawn_ones]
+    judged, confirmed, found = (
+        np.count_nonzero(np.bincount(numbers))
+        for numbers in (drawn_ones, drawn_ones[right], real_ones[right])
+    )
+    return np.array([judged - confirmed, found, len(real_classes)])
 
 
 def _spans(runs: Runs) -> np.ndarray:

@@ -136,7 +136,9 @@ class _Run:
             return evaluation, {}
         undirected = _WithoutDirections(evaluation.model.relations)
         relations = Stored("relations", recipe.relations.name, undirected)
-        no_context = attrs.evolve(recipe, refiner=choose("refiner", _CONTROL), refit=True)
+        no_context = attrs.evolve(
+            recipe, refiner=choose("refiner", _CONTROL), refit=True, rules=None
+        )
         return evaluation, {
             "no_directions": self._evaluate(attrs.evolve(recipe, relations=relations)),
             "half_context": self._evaluate(recipe, half_context=True),

@@ -38,6 +38,7 @@ class Tally:
     drivers: dict[str, list[int]]  # labels fixed and broken, by the term that most favoured them
     seconds: float  # in the refiner, summed over images
     notes: list[str] = attrs.Factory(list)  # on each image's scale; empty if it was as usual
+    rule_changes: dict[str, int] = attrs.Factory(dict)  # the objects that each rule changed
 
     def count(self, name: str) -> np.ndarray:
         return self.counts[:, COUNTS.index(name)]
@@ -98,6 +99,7 @@ def tally_of(
     masks = [MaskScores.empty(len(classes))] * 2
     overlaps, counts, gaps, reachable, seconds, notes = [], [], [], [], [], []
     drivers: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2, int))
+    rule_changes = {rule.text: 0 for rule in model.rules.items}
     score = partial(_scored, model, len(classes), majority)
     for truth, result, scores in distributed_map(score, samples, "labelling"):
         known = truth.labels >= 0
@@ -113,6 +115,8 @@ def tally_of(
         gaps.append(np.nan if result.gap is None else result.gap)
         reachable.append(int(truth.pixels.sum()))
         notes.append(result.note)
+        for change in result.changes:
+            rule_changes[change.rule] += 1
         seconds.append(result.seconds)
     return Tally(
         images=[sample.photo.id for sample in samples],
@@ -127,4 +131,5 @@ def tally_of(
         drivers={term: changes.tolist() for term, changes in drivers.items()},
         seconds=sum(seconds),
         notes=notes,
+        rule_changes=rule_changes,
     )

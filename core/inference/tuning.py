@@ -24,9 +24,10 @@ def tune(
     """
     points = [dict(zip(grid, values)) for values in itertools.product(*grid.values())]
 
-    def correct(scene: LabelledScene) -> list[int]:
+    def correct(scene: LabelledScene) -> list[float]:
         label = labeller(scene)
-        return [int((label(**point) == scene.truth).sum()) for point in points]
+        weights = np.ones(len(scene.truth)) if scene.weights is None else scene.weights
+        return [(label(**point) == scene.truth) @ weights for point in points]
 
     totals = np.zeros(len(points))
     for counts in parallel_map(correct, affordable(scenes) if len(points) > 1 else [], "tuning"):

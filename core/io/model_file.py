@@ -34,7 +34,9 @@ def save_model(
     components: list[Guarded],
     provenance: Provenance,
     scale: Any,
+    extras: Any,
 ) -> None:
+    """`scale` and `extras` are attrs instances. The second holds only JSON values."""
     arrays: Arrays = {}
     classifier = components[registry.STAGES.index("classifier")]
     content = {
@@ -43,6 +45,7 @@ def save_model(
         "class_count": len(classes),
         "trained_classes": np.flatnonzero(classifier.trained).tolist(),
         **attrs.asdict(provenance),
+        **attrs.asdict(extras),
         "components": {part.group: flatten_component(part, arrays) for part in components},
         "scale": flatten_fields(scale, arrays),
     }
@@ -50,8 +53,8 @@ def save_model(
 
 
 def load_model(
-    path: Path, scale_type: type
-) -> tuple[tuple[Class, ...], list[Guarded], Provenance, Any]:
+    path: Path, scale_type: type, extras_type: type
+) -> tuple[tuple[Class, ...], list[Guarded], Provenance, Any, Any]:
     content, arrays = read_archive(path, "model", FORMAT_VERSION)
     try:
         if content["format_version"] == 1:  # which gave each region its label
@@ -67,9 +70,14 @@ def load_model(
             attrs.evolve(_restored(group, content["components"][group], arrays), trained=trained)
             for group in registry.STAGES
         ]
-        recorded = {key: content[key] for key in attrs.fields_dict(Provenance) if key in content}
+        provenance, extras = (
+            structure(
+                {key: content[key] for key in attrs.fields_dict(kind) if key in content}, kind
+            )
+            for kind in (Provenance, extras_type)
+        )
         scale = rebuild_fields(scale_type, content.get("scale", {}), arrays, ())
-        return classes, components, structure(recorded, Provenance), scale
+        return classes, components, provenance, scale, extras
     except RegionwiseError as error:
         raise ModelError(f"{path} cannot be opened: {error}") from error
     except (LookupError, TypeError, ValueError, AttributeError, ImportError) as error:

@@ -11,7 +11,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -104,9 +104,16 @@ class OutputFolder:
 
 @contextmanager
 def publishing(
-    out: Path, task: str, planned: Iterable[str], inputs: Iterable[Path] = ()
+    out: Path,
+    task: str,
+    planned: Iterable[str],
+    inputs: Iterable[Path] = (),
+    given_up: Collection[str] = (),
 ) -> Iterator[OutputFolder]:
-    """Hold the folder for one run. `planned` names files that the run is known to write."""
+    """Hold the folder for one run. `planned` names files that the run is known to write.
+
+    An earlier run's files that are `given_up` stay, as the user's.
+    """
     created = not out.exists()
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -118,6 +125,7 @@ def publishing(
         raise ConfigError(f"Cannot write to out={out}: {error.strerror}.") from error
     try:
         earlier, listed = _manifest(out)
+        listed = {name: listed[name] for name in listed if name not in given_up}
         folder = OutputFolder(out, task, _unchanged(out, listed))
         if folder.ours and earlier != task and earlier in _PRECIOUS:
             raise ConfigError(f"{out} holds {_PRECIOUS[earlier]}. Choose another out=.")

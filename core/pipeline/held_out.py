@@ -1,7 +1,6 @@
 """Out-of-fold prediction: training scenes, scored by classifiers that did not see them."""
 
 import math
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,28 +9,11 @@ import numpy as np
 
 from core.components.guarded import Guarded
 from core.data import LabelledScene, Sample
+from core.pipeline.lazy import Lazy
 from core.pipeline.splits import divide, draw, group_count
 from core.pipeline.training_set import TrainingSet, region_truth
 
 _FOLD_SIZE = 0.7  # a fold's classifier gets at least this share of the real one's images
-
-
-@attrs.frozen(eq=False)
-class Lazy(Sequence[Any]):
-    """`make(item)` for each item, made on every access so that none stays in memory."""
-
-    make: Callable[[Any], Any]
-    items: list[Any]
-
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def __getitem__(self, index: Any) -> Any:
-        chosen = self.items[index]
-        return Lazy(self.make, chosen) if isinstance(index, slice) else self.make(chosen)
-
-    def __add__(self, other: "Lazy") -> "Lazy":
-        return Lazy(self.make, self.items + other.items)
 
 
 def held_out_scenes(first: TrainingSet, tuning: list[Sample], half: bool) -> tuple[Lazy, Lazy]:

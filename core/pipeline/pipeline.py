@@ -23,18 +23,27 @@ from core.pipeline.splits import make_split
 from core.pipeline.tiled import Tiled
 from core.pipeline.training import train
 from core.pipeline.views import in_blocks
+from core.rules.rules import Rule, Rules
 from core.runtime.context import DEFAULT_CACHE, in_session, streaming
 
 Image = np.ndarray | str | Path | Photo
+
+
+@attrs.frozen
+class _Context:
+    """What a model file holds of a model's context, beside its refiner."""
+
+    objects: bool = False
+    rules: tuple[Rule, ...] = ()
 
 
 class Pipeline:
     """Learns from labelled photos, and labels new ones.
 
     `choices` replace the preset's `segmenter`, `features`, `classifier`, `relations`, `refiner`
-    and `painter`, each as a name or an instance, and its `mirror`, `refit` and `view`. An
-    instance keeps its own seed. `jobs` and `cache` apply unless the call is in a `core.session`.
-    Raises `ConfigError` for an unknown name or components that do not fit together.
+    and `painter`, each as a name or an instance, and its `mirror`, `refit`, `view`, `objects` and
+    `rules`. An instance keeps its own seed. `jobs` and `cache` apply unless the call is in a
+    `core.session`. Raises `ConfigError` for an unknown name or components that do not fit together.
     """
 
     def __init__(
@@ -111,8 +120,8 @@ class Pipeline:
     def label(self, image: Image, scores: Any = None) -> tuple[Scene, Labelling]:
         """Return the scene of the photo as one view, and the refiner's label for each region."""
         with streaming(self.jobs):
-            scene = self.model.scene(self._photo(image, scores))
-            return scene, self.model.refiner.refine(scene)
+            prediction = self.model.predict(self._photo(image, scores))
+            return prediction.scene, prediction.labelling
 
     def _tiled(self, image: Image, scores: Any, view: View) -> Tiled:
         tiled = Tiled.of(self.model.with_view(view), self._photo(image, scores))
@@ -129,7 +138,8 @@ class Pipeline:
     def save(self, path: str | Path) -> None:
         """Write the model file. Raises `ModelError` if a component's state is not plain data."""
         model = self.model
-        save_model(Path(path), model.classes, model.components, self.provenance, model.scale)
+        about = self.provenance, model.scale, _Context(model.objects, model.rules.items)
+        save_model(Path(path), model.classes, model.components, *about)
 
     def session(self) -> AbstractContextManager[Any]:
         return in_session(jobs=self.jobs, cache=self.cache)
@@ -140,8 +150,19 @@ def load(path: str | Path, *, jobs: int | None = None) -> Pipeline:
 
     Raises `ModelError` if the file is damaged or needs a plugin that is not installed.
     """
-    classes, components, provenance, scale = load_model(Path(path), Scale)
+    classes, components, provenance, scale, context = load_model(Path(path), Scale, _Context)
+    if not all(
+        0 <= at < len(classes) for rule in context.rules for at in (rule.subject, rule.other)
+    ):
+        raise ModelError(f"{path} is damaged: a rule names a class that it lacks.")
     pipeline = Pipeline(jobs=jobs, **{part.group: part.component for part in components})
-    pipeline._model = Model(classes, *components, levels=provenance.levels, scale=scale)
+    pipeline._model = Model(
+        classes,
+        *components,
+        levels=provenance.levels,
+        scale=scale,
+        objects=context.objects,
+        rules=Rules(context.rules, len(classes)),
+    )
     pipeline.provenance = provenance
     return pipeline

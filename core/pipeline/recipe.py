@@ -13,11 +13,13 @@ from core.components.parameters import parameters, settings, suggestion
 from core.components.registry import STAGES, create, find
 from core.errors import ConfigError
 from core.pipeline.checks import Checked
+from core.pipeline.model import require_no_attachments
 from core.pipeline.scale import View, checked_view
+from core.rules.language import Source
 
 NAME = "_name_"  # the key that names the component in a mapping of its parameters
 _SCRIBBLED = 0.8  # the share of void from which a set's labels count as scribbles
-OPTIONS = ("mirror", "refit", "view")
+OPTIONS = ("mirror", "refit", "view", "objects", "rules")
 Preset = str | Mapping[str, Any]
 
 # A wheel has conf/ inside core/, and a checkout beside it.
@@ -38,6 +40,8 @@ class Recipe:
     mirror: bool = attrs.field(default=False, converter=bool)  # also train on mirrored copies
     refit: bool | None = None  # train the classifier on both training sets; None: not chosen
     view: View = attrs.field(default="auto", converter=checked_view)  # see `Scale`
+    objects: bool | None = None  # refine objects; None: if the refiner cannot take fine cells
+    rules: Source = None
     majority: float = 0.0  # the share of a region that its true class must exceed
     measure: str = "miou"  # that leads the results, and that the verdict is about
 
@@ -45,10 +49,8 @@ class Recipe:
         needed = self.classifier.requirements.needs_features
         if needed not in (None, self.features.name):
             raise ConfigError(f"{self.classifier} needs features={needed}, not {self.features}.")
-        if isinstance(self.view, int) and any(
-            part.requirements.needs_attachment for part in self.parts
-        ):
-            raise ConfigError("A model that reads attachments sees each photo whole. Remove view=.")
+        if isinstance(self.view, int):
+            require_no_attachments(self.parts)
         if self.measure not in ("miou", "region_accuracy"):
             raise ConfigError(f"measure must be miou or region_accuracy, not {self.measure!r}.")
 

@@ -15,22 +15,26 @@ from core.io.class_table import numbered_rows, read_class_table
 from core.pipeline.model import Model, require_attachments
 from core.pipeline.recipe import Recipe
 from core.pipeline.tiled import Tiled
+from core.rules.language import Source
 from core.runtime import streaming
 
 PRESET = "refine"
 
 
-def refine(image: Any, scores: Any, classes: Sequence[str] | Path | None = None) -> np.ndarray:
+def refine(
+    image: Any, scores: Any, classes: Sequence[str] | Path | None = None, rules: Source = None
+) -> np.ndarray:
     """Return the (H, W) channel numbers of `scores`, with boundaries moved to the photo's edges.
 
     `image` is an (H, W, 3) RGB array or a file. `scores` is (K, h, w) or (h, w, K) logits or
     probabilities of any size, as an array, a CPU tensor or a file. It may also be one channel for
     two classes, or a mask, whose values are kept. `classes` names the channels, which settles their
-    axis. Raises `DataError` if either input cannot be read.
+    axis. `rules` is a file, a text or a list of lines. Raises `DataError` if either input cannot be
+    read, and `ConfigError` for a mistake in the rules.
     """
     with streaming():
         photo = as_photo(image, scores)
-        model = untrained_model(_usual_recipe(), [photo], classes)
+        model = untrained_model(_usual_recipe(), [photo], classes).with_rules(rules)
         return mask_of(Tiled.of(model, photo).labels(), model.classes)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from core.data import Photo, Runs, led_by
 from core.pipeline.model import Model
 from core.pipeline.tiles import Canvas, Tiling, fading
+from core.rules.rules import Rules
 
 
 @attrs.frozen(eq=False)
@@ -19,18 +20,27 @@ class Tiled:
     def of(cls, model: Model, photo: Photo) -> "Tiled":
         return cls(model, model.scale.tiling(model.as_trained(photo), model.features))
 
+    @property
+    def for_tiles(self) -> Model:
+        """The model without its rules, which hold for the whole photo."""
+        return attrs.evolve(self.model, rules=Rules()) if self.model.rules else self.model
+
     def labels(self) -> Runs:
         """The class positions at the photo's size, and -1 for none."""
-        canvas = Canvas(self.tiling)
-        for tile, prediction in self.tiling.map(self.model.predict):
+        return self.canvas().mask()
+
+    def canvas(self) -> Canvas:
+        """With all tiles added."""
+        canvas = Canvas(self.tiling, self.model.rules)
+        for tile, prediction in self.tiling.map(self.for_tiles.predict):
             canvas.add(tile, prediction)
-        return canvas.mask()
+        return canvas
 
     def probabilities(self) -> np.ndarray:
         """(H, W, K) float32, whose most probable classes are the `labels`."""
-        canvas, shape = Canvas(self.tiling), self.tiling.photo.shape
+        canvas, shape = Canvas(self.tiling, self.model.rules), self.tiling.photo.shape
         total = np.zeros((*self.tiling.shape, len(self.model.classes)), np.float32)
-        for tile, prediction in self.tiling.map(self.model.predict):
+        for tile, prediction in self.tiling.map(self.for_tiles.predict):
             canvas.add(tile, prediction)
             top, left, bottom, right = tile.box
             total[top:bottom, left:right] += prediction.probabilities * fading(tile)[..., None]

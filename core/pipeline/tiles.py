@@ -8,9 +8,11 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from core.data import Box, Photo, Prediction, Regions, Runs
+from core.data import Box, Photo, Prediction, Regions, RuleChange, Runs
 from core.data.enlarging import centres, enlarged
 from core.io.geotiff import without_no_data
+from core.rules.keeping import Beliefs, keep
+from core.rules.rules import Rules
 from core.runtime import parallel_map
 
 Result = TypeVar("Result")
@@ -108,14 +110,18 @@ class Canvas:
     classes that equals blending the probabilities, so it leaves no seam.
     """
 
-    def __init__(self, tiling: Tiling) -> None:
-        self._tiling, self._top = tiling, 0
+    def __init__(self, tiling: Tiling, rules: Rules | None = None) -> None:
+        self._tiling, self._top, self._rules = tiling, 0, rules
+        self._beliefs: list[Beliefs] = []
+        self.changes: list[RuleChange] = []  # that the rules made
         self._bands: list[Runs] = []
         rows = tiling.tiles[0].box[2] if len(tiling.tiles) > 1 else 0
         self._labels = np.zeros((rows, tiling.shape[1]), np.int16)
         self._votes = np.zeros(self._labels.shape, np.float32)
 
     def add(self, tile: Tile, prediction: Prediction) -> None:
+        if self._rules:
+            self._beliefs.append(Beliefs.of(prediction))
         if len(self._tiling.tiles) == 1:
             self._bands.append(prediction.runs)
             return
@@ -133,7 +139,20 @@ class Canvas:
         self._bands.clear()
         if labels.shape != photo.shape:
             labels = _enlarged(labels, photo.shape)
-        return without_no_data(labels, photo)
+        labels = without_no_data(labels, photo)
+        if self._rules:  # on the whole mask, since objects cross the tiles
+            labels, self.changes = keep(self._rules, labels, self._logits_at, photo)
+        return labels
+
+    def _logits_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the tile that owns each of these pixels of the photo believes there."""
+        tiling = self._tiling
+        places = np.c_[rows, columns] * tiling.shape // tiling.photo.shape
+        logits = np.empty((len(places), self._beliefs[0].logits.shape[1]))
+        for tile, beliefs in zip(tiling.tiles, self._beliefs):
+            own = ((places >= tile.own[:2]) & (places < tile.own[2:])).all(axis=1)
+            logits[own] = beliefs.at(*(places[own] - tile.box[:2]).T)
+        return logits
 
     def _finish_rows(self, count: int) -> None:
         if count:

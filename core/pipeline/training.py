@@ -10,7 +10,9 @@ import numpy as np
 from core.components.guarded import Guarded
 from core.components.stored import Stored
 from core.data import Sample
-from core.pipeline.held_out import Lazy, held_out_scenes
+from core.limits import FINE_CELLS
+from core.pipeline.held_out import held_out_scenes
+from core.pipeline.lazy import Lazy
 from core.pipeline.model import Model, require_attachments
 from core.pipeline.recipe import Recipe
 from core.pipeline.scale import Scale
@@ -18,11 +20,13 @@ from core.pipeline.splits import Split
 from core.pipeline.training_set import TrainingSet, mirror_images, region_truth
 from core.pipeline.trial import choose_view
 from core.pipeline.views import in_tiles
+from core.rules.language import read_rules
 from core.runtime import cached, distributed_map, stage
 
 
 def train(recipe: Recipe, split: Split, *, half_context: bool = False) -> Model:
     """With `half_context`, the refiner gets only half of the first training set (Fig. 12)."""
+    rules = read_rules(recipe.rules, split.classes)  # first, so that a mistake costs no time
     photos, view = [sample.photo for sample in split.training], choose_view(recipe, split, prepare)
     split = in_tiles(split, view, recipe.seed)
     model = prepare(recipe, split)
@@ -34,9 +38,11 @@ def train(recipe: Recipe, split: Split, *, half_context: bool = False) -> Model:
         model = attrs.evolve(model, classifier=final.classifier)
     with stage("refiner"):
         context, tuning = held_out_scenes(rows, split.tuning, half_context)
-        model = attrs.evolve(model, refiner=model.refiner.fitted(context, tuning))
+        model = attrs.evolve(model, refiner=model.context.fitted(context, tuning))
     with stage("painter"):
-        return attrs.evolve(model, painter=model.painter.fitted(context, tuning, model.refiner))
+        model = attrs.evolve(model, painter=model.painter.fitted(context, tuning, model.context))
+        masks = (context + tuning).then(model.painted)
+        return attrs.evolve(model, refiner=model.refiner.fitted_to_masks(masks), rules=rules)
 
 
 def prepare(recipe: Recipe, split: Split) -> Model:
@@ -48,6 +54,7 @@ def prepare(recipe: Recipe, split: Split) -> Model:
     with stage("segmenter"):
         for batch in (samples[:1], samples):  # a hopeless combination is refused at the first photo
             counts = _each(partial(_segment, model.segmenter), batch, "segmenting")
+            model = attrs.evolve(model, objects=_wants_objects(recipe, max(counts), split))
             model.require_few_regions(max(counts), batch[counts.index(max(counts))].photo)
     with stage("relations"):
         if model.relations.requirements.worth_storing:
@@ -60,6 +67,13 @@ def prepare(recipe: Recipe, split: Split) -> Model:
         samples += mirror_images(split.training) if recipe.mirror else []
         _each(partial(_extract, model.segmenter, features), samples, "features")
     return attrs.evolve(model, features=features)
+
+
+def _wants_objects(recipe: Recipe, regions: int, split: Split) -> bool:
+    if recipe.objects is not None:
+        return bool(recipe.objects)
+    limit = recipe.refiner.requirements.region_limit(len(split.classes))
+    return limit is not None and regions > limit and regions >= FINE_CELLS
 
 
 @cached

@@ -24,7 +24,9 @@ class Field:
     fixed: Channels  # the evidence that no step changes; first, the log scores
 
     @classmethod
-    def of(cls, scene: core.Scene, graph: Graph, suggested: np.ndarray | None) -> "Field":
+    def of(
+        cls, scene: core.Scene, graph: Graph, suggested: np.ndarray | None, more: Channels
+    ) -> "Field":
         scores = np.asarray(scene.scores, np.float32)
         if len(scores) != len(scene.regions):
             raise core.DataError("the scene's scores and regions differ in number.")
@@ -37,7 +39,7 @@ class Field:
             suggested = suggested.clip(0, 1)
             forms = 4 * suggested, np.log(suggested + 0.03), np.log(sizes @ suggested + 0.03)
             fixed += [("surroundings", values) for values in forms]
-        return cls(graph, start, sizes, fixed)
+        return cls(graph, start, sizes, fixed + more)
 
     @property
     def edge_terms(self) -> list[str]:

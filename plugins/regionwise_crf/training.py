@@ -1,7 +1,9 @@
 """Learning the steps one after another, each judged on images that it was not fitted to."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from operator import add
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,6 +12,7 @@ import core
 from regionwise_crf import Crf
 from regionwise_crf.field import Field
 from regionwise_crf.graph import appearance, graph_of
+from regionwise_crf.likeness import Likeness
 from regionwise_crf.step import STYLES, Step, Style, learn_step
 from regionwise_crf.surroundings import Surroundings
 
@@ -17,30 +20,37 @@ _FOLDS = 3
 _MOST_REGIONS = 3_000_000  # over the images that are used
 _EVIDENCE = 800_000  # rows x classes in a step's regression
 _KERNEL_REGIONS = 6_000  # that `Surroundings` learns from, at a cubic cost
-_AMPLE_REGIONS, _AMPLE_GROUPS = 250_000, 15  # a tuning set this large is used alone
 _INDEPENDENT_REGIONS = 60  # the most that one image counts as, since its regions are so alike
+_JUDGED_IMAGES = 40
+_FREE_LOSS = 0.025  # of the true objects that are found
+_OBJECTS_WORTH = 0.25  # the mIoU that must be gained for each further share that is lost
 _ALIKE = (0.1, 0.5)  # quantiles of the distances between looks
 
 Scenes = Sequence[core.LabelledScene]
 
 
 def train(crf: Crf, context: Scenes, tuning: Scenes) -> None:
-    images = _Images.choose([tuning], crf.seed)
-    if images.sizes.sum() < _AMPLE_REGIONS or len(set(images.groups)) < _AMPLE_GROUPS:
-        images = _Images.choose([context, tuning], crf.seed)  # whose scores cost more classifiers
+    images = _Images.choose([context, tuning], crf.seed)
     crf.learned_steps = []
     if len(set(images.groups)) < _FOLDS:
         return
-    _learn_likeness(crf, images)
+    _learn_bandwidths(crf, images)
+    has_tokens = isinstance(images[0].features, core.TokenFeatures)
+    crf.likeness = Likeness.learn(images) if has_tokens else None
     suggested = _learn_surroundings(crf, images)
 
     folds = images.groups % _FOLDS
     quota = max(4, _EVIDENCE // (len(images) * images[0].class_count))
     held_out: list[list[Step]] = [[] for _ in range(_FOLDS)]  # each fold's steps, fitted without it
 
+    def field_of(index: int) -> tuple[core.LabelledScene, Field]:
+        scene, others = images[index], images.groups != images.groups[index]
+        more = crf.likeness.channels(scene, others) if crf.likeness else []
+        graph = graph_of(scene, crf.scaling, crf.bandwidths)
+        return scene, Field.of(scene, graph, suggested[index], more)
+
     def rows_of(index: int) -> _Rows:
-        scene = images[index]
-        field = Field.of(scene, graph_of(scene, crf.scaling, crf.bandwidths), suggested[index])
+        scene, field = field_of(index)
         known = np.flatnonzero(scene.truth >= 0)
         rows = np.sort(np.random.default_rng([crf.seed, index]).permutation(known)[:quota])
         beliefs = field.beliefs(held_out[folds[index]])
@@ -55,6 +65,18 @@ def train(crf: Crf, context: Scenes, tuning: Scenes) -> None:
             len(field.edge_terms),
         )
 
+    def sides(fitted: list[Step], index: int) -> list[core.MaskScores]:
+        """How the image scores without context, and with its fold's steps and one more."""
+        scene, field = field_of(index)
+        labels = field.beliefs([*held_out[folds[index]], fitted[folds[index]]]).argmax(axis=1)
+        runs = scene.regions.runs
+        truth, *masks = (
+            runs.with_values(np.append(own, -1)[runs.values]).merged()
+            for own in (scene.truth, scene.visual, labels)
+        )
+        return [core.MaskScores.of(truth, mask, scene.class_count) for mask in masks]
+
+    is_fine = images.sizes.mean() >= core.FINE_CELLS
     styles, best = list(STYLES), 0.0  # no step at all is a candidate, with a gain of 0
     for _ in range(crf.steps):
         rows = _Rows.join(list(core.parallel_map(rows_of, range(len(images)), "crf")))
@@ -62,10 +84,20 @@ def train(crf: Crf, context: Scenes, tuning: Scenes) -> None:
         (gain, fitted), style = max(zip(trials, styles), key=lambda trial: trial[0][0])
         if gain <= best:
             break
+        if is_fine and not _pays_for_its_objects(partial(sides, fitted), len(images)):
+            break
         styles, best = [style], gain
         crf.learned_steps.append(rows.learn(style, crf.balance, slice(None)))
         for steps, step in zip(held_out, fitted):
             steps.append(step)
+
+
+def _pays_for_its_objects(sides: Callable[[int], list[core.MaskScores]], count: int) -> bool:
+    """Smoothing wipes out small objects, for a gain that a painter mostly gets without that."""
+    scored = zip(*core.parallel_map(sides, range(min(count, _JUDGED_IMAGES))))
+    before, after = (reduce(add, side).metrics([]) for side in scored)
+    lost = 1 - after["true_objects_found"] / max(1, before["true_objects_found"])
+    return bool(after["miou"] - before["miou"] >= _OBJECTS_WORTH * (lost - _FREE_LOSS))
 
 
 @attrs.frozen(eq=False)
@@ -122,7 +154,7 @@ class _Rows:
 
 
 @attrs.frozen(eq=False)
-class _Images:
+class _Images(Sequence[core.LabelledScene]):
     """The scenes that training uses, by reference, so that none stays in memory."""
 
     places: list[tuple[Scenes, int]]
@@ -150,12 +182,12 @@ class _Images:
     def __len__(self) -> int:
         return len(self.places)
 
-    def __getitem__(self, index: int) -> core.LabelledScene:
+    def __getitem__(self, index: Any) -> Any:
         scenes, position = self.places[index]
         return scenes[position]
 
 
-def _learn_likeness(crf: Crf, images: _Images) -> None:
+def _learn_bandwidths(crf: Crf, images: _Images) -> None:
     """The features' scale, and two distances that count as alike."""
     scenes = [
         images[index] for index in range(min(len(images), 200, 1 + 60_000 // images.sizes.max()))

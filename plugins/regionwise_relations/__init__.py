@@ -14,10 +14,8 @@ class Fuzzy:
     requirements = core.Requirements(max_regions=1_000)
 
     def relate(self, regions: core.Regions) -> core.Relations:
-        from regionwise_relations.fuzzy import degrees
-
         pairs = core.all_pairs(len(regions))
-        return core.Relations(pairs, degrees(regions, self.compactness)[pairs[:, 0], pairs[:, 1]])
+        return core.Relations(pairs, core.fuzzy_degrees(regions, pairs, self.compactness))
 
 
 @attrs.frozen(kw_only=True)

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 import core
-from regionwise_relations.fuzzy import FLARE
 
+_FLARE = np.tan(np.pi / 8)  # each direction is a 45-degree cone
 _COMPASS = (7, 0, 1, 6, -1, 2, 5, 4, 3)  # positions in core.DIRECTIONS, in reading order
 
 
@@ -47,8 +47,8 @@ def _edges(codes: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarr
             n += 1
         m = code - n * len(centres)
         down, right = centres[n, 0] - centres[m, 0], centres[n, 1] - centres[m, 1]
-        row = 1 + int(down > FLARE * abs(right)) - int(-down > FLARE * abs(right))
-        column = 1 + int(right > FLARE * abs(down)) - int(-right > FLARE * abs(down))
+        row = 1 + int(down > _FLARE * abs(right)) - int(-down > _FLARE * abs(right))
+        column = 1 + int(right > _FLARE * abs(down)) - int(-right > _FLARE * abs(down))
         if row == column == 1:
             degrees[size] = 1 / 8
         else:

@@ -48,6 +48,7 @@ def _example(evaluation: core.Evaluation, index: int) -> dict[str, Any]:
             classes[k]
             for k in np.unique(np.r_[truth[truth >= 0], scene.visual, labelling.labels])[:24]
         ],
+        "ruled": sorted(prediction.changes, key=lambda change: -change.area)[:_GROUPS],
         "changes": _changes(scene.visual, labelling, truth, classes, numbered),
     }
 

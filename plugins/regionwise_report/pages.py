@@ -21,7 +21,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["measures"] = core.MEASURES
+_TEMPLATES.globals |= {"measures": core.MEASURES, "object_counts": core.OBJECTS}
 
 
 def _write(run: core.Run, template: str, /, **values: Any) -> None:

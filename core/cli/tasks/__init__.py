@@ -41,7 +41,7 @@ def _spelled(form: type[Task]) -> str:
 def run_task(task: Task) -> int:
     out = task.out or default_folder(task.name)
     with (
-        publishing(out, task.name, task.writes, task.inputs()) as folder,
+        publishing(out, task.name, task.writes, task.inputs(), task.own_files()) as folder,
         task.started(folder.staging) as job,
     ):
         status = task.run(attrs.evolve(job, folder=folder))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -14,10 +15,14 @@ from core.components.stored import Stored
 from core.data import DataProblem, Photo, Regions, Sample, Samples
 from core.errors import ConfigError, DataError, PluginError, RegionwiseError
 from core.pipeline.checks import Checked, check
-from core.pipeline.held_out import Lazy
+from core.pipeline.lazy import Lazy
 from core.pipeline.model import require_attachments
 from core.pipeline.recipe import Recipe
-from core.runtime import parallel_map, write_json
+from core.rules.language import read_rules
+from core.rules.survey import rules_file, verdicts
+from core.runtime import parallel_map, write_bytes, write_json
+
+_RULES = "rules.txt"
 
 
 @attrs.frozen(kw_only=True)
@@ -27,6 +32,12 @@ class Check(DataTask):
     preset: dict[str, Any]  # these three read the attachments
     segmenter: Choice = None
     features: Choice = None
+    rules: Path | None = None
+
+    def own_files(self) -> list[str]:
+        """An earlier check's rules, which the user has edited where they lie."""
+        in_place = self.out and self.rules and self.rules.resolve() == (self.out / _RULES).resolve()
+        return [_RULES] if in_place else []
 
     def run(self, job: Job) -> int:
         if (self.segmenter or self.features) and not self.attachments:
@@ -54,10 +65,23 @@ class Check(DataTask):
             "problems": [attrs.asdict(problem) for problem in errors + notices],
             "notes": list(checked.samples.notes),
         }
-        write_json(job.out / "check.json", summary)
         job.say(printing.check_summary(checked))
+        if len(checked.samples):
+            summary |= self._survey_rules(job, checked.samples)
+        write_json(job.out / "check.json", summary)
         job.finish(checked)
         return int(bool(checked.errors))
+
+    def _survey_rules(self, job: Job, samples: Samples) -> dict[str, Any]:
+        found = (
+            verdicts(read_rules(self.rules, samples.classes), list(samples)) if self.rules else []
+        )
+        if found:
+            job.say("\n" + printing.rules_summary(found))
+        if not self.own_files():
+            write_bytes(job.out / _RULES, rules_file(list(samples), samples.classes).encode())
+            job.say(f"\n{_RULES} lists the rules that these masks keep.")
+        return {"rules": list(map(attrs.asdict, found))} if self.rules else {}
 
     def _chosen_segmenter(self) -> Choice | str:
         """The user's choice, or else the segmenter that reads one of the attachments."""

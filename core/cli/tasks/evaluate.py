@@ -47,15 +47,19 @@ class EvaluateModel(DataTask):
     model: Path
     split: Literal["paper", "official"] = "official"
     view: View = "auto"
+    rules: Path | None = None
     table: bool | None = None
 
     def inputs(self) -> list[Path]:
-        return [self.model, *super().inputs()]
+        return [*files_under(self.model, self.rules), *super().inputs()]
 
     def evaluation(self, job: Job) -> Evaluation:
         pipeline = load(self.model)
         checked = self.checked_data(job, pipeline.model.levels)
-        return evaluate_model(pipeline, checked, split=self.split, seed=self.seed, view=self.view)
+        options: dict[str, Any] = {
+            key: getattr(self, key) for key in ("split", "seed", "view", "rules")
+        }
+        return evaluate_model(pipeline, checked, **options)
 
     def run(self, job: Job) -> int:
         return record(self, job, self.evaluation(job))

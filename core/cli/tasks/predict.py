@@ -29,6 +29,7 @@ class Labelling(Task):
     attachments: dict[str, Path] = attrs.Factory(dict)
     overlays: bool = True
     coco: bool = False
+    rules: Path | None = None
     cache: str | None = None  # the output folder itself remembers what is done
 
     @property
@@ -46,25 +47,31 @@ class Labelling(Task):
     def inputs(self) -> list[Path]:
         return [
             *(Path(photo.name) for photo in self.photos),
-            *files_under(*self.attachments.values()),
+            *files_under(*self.attachments.values(), self.rules),
         ]
 
     def run(self, job: Job) -> int:
         assert job.folder
-        model = self.loaded.wrapped(Stored) if self.cache else self.loaded
-        asked = {"overlay": self.overlays, "rows": self.wants_table}
+        model = self.loaded.with_rules(self.rules)
+        model = model.wrapped(Stored) if self.cache else model
+        if self.rules and self.loaded.rules:
+            job.say(f"The rules of {self.rules} replace the model's own.")
+        asked = {"overlay": self.overlays, "rows": self.wants_table, "changes": bool(model.rules)}
         wanted = tuple(kind for kind in asked if asked[kind])
         predictor = Predictor(model, job.folder, wanted, partial(print, file=sys.stderr))
         with nullcontext() if self.cache else streaming(), stage(self.name):
             labelled, earlier = predictor.run(self.photos)
             if not labelled:
                 raise DataError("No photo could be labelled.")
-            if self.wants_table:
-                predictor.write_table(labelled, job.out / "regions.csv")
+            predictor.write_tables(labelled, job.out)
             if self.coco:
                 predictor.write_coco(labelled, job.out / "coco.json")
         done_before = f" {earlier} of them were already done." if earlier else ""
         job.say(f"Labelled {len(labelled)} of {len(self.photos)} photos.{done_before}")
+        if model.rules:
+            job.say(
+                "The masks keep the rules. rule_changes.csv lists the objects that they changed."
+            )
         job.finish(None)
         return int(len(labelled) < len(self.photos))
 
@@ -118,7 +125,7 @@ class Refine(Labelling):
         return attach(find_photos(self.input, self.bands), self.attachments)
 
     def inputs(self) -> list[Path]:
-        return [*super().inputs(), *filter(None, [self.classes])]
+        return [*super().inputs(), *files_under(self.classes)]
 
     def run(self, job: Job) -> int:
         for note in self.loaded.notes:

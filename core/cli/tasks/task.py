@@ -62,6 +62,10 @@ class Task:
         """Files that the results must not replace."""
         return []
 
+    def own_files(self) -> list[str]:
+        """Files in `out` that an earlier run wrote, and that are the user's from now on."""
+        return []
+
     def in_force(self) -> dict[str, Any]:
         """Settings that follow from the keys, such as a preset's components."""
         return {}
@@ -114,6 +118,8 @@ class FittingTask(DataTask):
     mirror: bool | None = None
     refit: bool | None = None
     view: View | None = None
+    objects: bool | None = None
+    rules: Path | None = None
     split: Literal["paper", "official"] = "paper"
     train_images: int | None = attrs.field(default=None, validator=optional(ge(2)))
 
@@ -121,9 +127,12 @@ class FittingTask(DataTask):
     def choices(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in (*STAGES, *OPTIONS)}
 
+    def inputs(self) -> list[Path]:
+        return [*super().inputs(), *files_under(self.rules)]
+
     def in_force(self) -> dict[str, Any]:
         return Recipe.choose(self.preset, self.seed, **self.choices).describe()
 
 
-def files_under(*places: Path) -> list[Path]:
-    return [file for place in places for file in (place, *place.rglob("*"))]
+def files_under(*places: Path | None) -> list[Path]:
+    return [file for place in places if place for file in (place, *place.rglob("*"))]
