@@ -126,5 +126,5 @@ def learn_weeder(predictions: Sequence[core.Prediction], crf: Crf) -> Weeder | N
     for threshold in _THRESHOLDS.tolist():
         after, still_found = result(threshold)
         if after > miou - _HARMLESS and still_found >= (1 - crf.lost_objects) * all_found:
-            return Weeder(compass, weights, threshold)
+            return Weeder(weights, threshold)
     return None
