@@ -69,10 +69,9 @@ def train(crf: Crf, context: Scenes, tuning: Scenes) -> None:
         """How the image scores without context, and with its fold's steps and one more."""
         scene, field = field_of(index)
         labels = field.beliefs([*held_out[folds[index]], fitted[folds[index]]]).argmax(axis=1)
-        runs = scene.regions.runs
-        truth, *masks = (
-            runs.with_values(np.append(own, -1)[runs.values]).merged()
-            for own in (scene.truth, scene.visual, labels)
+        runs, truth = scene.regions.runs, core.Runs.encode(scene.pixel_truth)
+        masks = (
+            runs.with_values(np.append(own, -1)[runs.values]) for own in (scene.visual, labels)
         )
         return [core.MaskScores.of(truth, mask, scene.class_count) for mask in masks]
 

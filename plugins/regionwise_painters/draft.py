@@ -68,10 +68,7 @@ class Draft:
 
     def candidates(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(P, RANKS) logits, less the best, and (P, RANKS) their channels."""
-        best, channels = (
-            np.stack([plane.take(pixels) for plane in planes], axis=1)
-            for planes in (self.best, self.channels)
-        )
+        best, channels = at_pixels(self.best, pixels), at_pixels(self.channels, pixels)
         return best - best[:, :1], channels
 
     def prediction(self, pixels: np.ndarray, changes: np.ndarray) -> core.Prediction:
@@ -108,6 +105,16 @@ class Draft:
             )
 
         return core.Prediction(self.scene, self.labelling, labels, probabilities, margins)
+
+
+@core.kernel
+def at_pixels(planes: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """(P, RANKS) from (RANKS, H, W) planes and flat indices."""
+    flat, values = planes.reshape(RANKS, -1), np.empty((len(pixels), RANKS), planes.dtype)
+    for p in range(len(pixels)):
+        for rank in range(RANKS):
+            values[p, rank] = flat[rank, np.uint64(pixels[p])]
+    return values
 
 
 def _contenders(scores: core.ScoreMap) -> core.ScoreMap:
