@@ -23,7 +23,7 @@ class Crf:
     steps: int = attrs.field(default=3, validator=ge(1))  # at most; held-out images decide
     balance: float = attrs.field(default=0.0, validator=[ge(0), le(1)])  # 1 weighs classes alike
     # The share of the true objects that removing false ones may cost. With 0, none is removed.
-    lost_objects: float = attrs.field(default=0.0125, validator=[ge(0), le(1)])
+    lost_objects: float = attrs.field(default=0.015, validator=[ge(0), le(1)])
     seed: int = 0
 
     learned_steps: list[Step] = core.learned()  # none if the labels are best left alone

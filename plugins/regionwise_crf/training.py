@@ -22,8 +22,7 @@ _EVIDENCE = 800_000  # rows x classes in a step's regression
 _KERNEL_REGIONS = 6_000  # that `Surroundings` learns from, at a cubic cost
 _INDEPENDENT_REGIONS = 60  # the most that one image counts as, since its regions are so alike
 _JUDGED_IMAGES = 40
-_FREE_LOSS = 0.025  # of the true objects that are found
-_OBJECTS_WORTH = 0.25  # the mIoU that must be gained for each further share that is lost
+_FREE_LOSS = 0.025  # of the true objects that are found. Any more must gain as much in mIoU
 _ALIKE = (0.1, 0.5)  # quantiles of the distances between looks
 
 Scenes = Sequence[core.LabelledScene]
@@ -96,7 +95,7 @@ def _pays_for_its_objects(sides: Callable[[int], list[core.MaskScores]], count: 
     scored = zip(*core.parallel_map(sides, range(min(count, _JUDGED_IMAGES))))
     before, after = (reduce(add, side).metrics([]) for side in scored)
     lost = 1 - after["true_objects_found"] / max(1, before["true_objects_found"])
-    return bool(after["miou"] - before["miou"] >= _OBJECTS_WORTH * (lost - _FREE_LOSS))
+    return bool(after["miou"] - before["miou"] >= lost - _FREE_LOSS)
 
 
 @attrs.frozen(eq=False)

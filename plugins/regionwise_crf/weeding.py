@@ -125,6 +125,8 @@ def learn_weeder(predictions: Sequence[core.Prediction], crf: Crf) -> Weeder | N
     miou, all_found = result(np.inf)
     for threshold in _THRESHOLDS.tolist():
         after, still_found = result(threshold)
-        if after > miou - _HARMLESS and still_found >= (1 - crf.lost_objects) * all_found:
+        lost = max(0, all_found - still_found)
+        at_worst = lost + np.sqrt(lost)  # with its standard error, which matters for few masks
+        if after > miou - _HARMLESS and at_worst <= crf.lost_objects * all_found:
             return Weeder(weights, threshold)
     return None
