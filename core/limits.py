@@ -11,6 +11,7 @@ MAX_TABLE_ENTRIES = 60_000_000  # pairs x classes x classes in one image's Pairw
 MAX_PAIRED_REGIONS = 400  # for a refiner that searches over all pairs
 MAX_RULES = 5_000
 MAX_DIRECTED_PAIRS = 4_000_000  # of objects in one mask, that rules about directions compare
+SCRIBBLED = 0.8  # the share of void from which labels count as scribbles
 FINE_CELLS = 500  # regions in an image, from which they are cells rather than objects
 
 

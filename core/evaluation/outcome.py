@@ -9,6 +9,7 @@ import numpy as np
 
 from core.data import Class, Photo, Prediction, RuleChange, Runs, Sample
 from core.pipeline.model import Model
+from core.pipeline.ruled import RuledCanvas
 from core.pipeline.tiled import Tiled
 from core.pipeline.tiles import Canvas
 from core.pipeline.training_set import RegionTruth, region_truth
@@ -39,8 +40,8 @@ class Outcome:
     def of(cls, tiled: Tiled) -> "Outcome":
         """The regions of a photo in tiles are those that each tile owns, tile after tile."""
         model, tiling = tiled.for_tiles, tiled.tiling
-        canvases, terms = (Canvas(tiling), Canvas(tiling, tiled.model.rules)), dict[str, int]()
-        columns, gaps, seconds = [], [], 0.0
+        canvases, terms = (Canvas(tiling), RuledCanvas(tiling, tiled.model.rules)), dict[str, int]()
+        columns, anchors, gaps, seconds = [], [], [], 0.0
         for tile, sides in tiling.map(partial(_both_sides, model)):
             for canvas, prediction in zip(canvases, sides):
                 canvas.add(tile, prediction)
@@ -57,10 +58,19 @@ class Outcome:
             )
             owned = tile.owns(scene.regions)
             columns.append([column[owned] for column in values])
+            if tiled.model.rules:
+                places = np.divmod(scene.regions.anchors[owned], scene.regions.shape[1])
+                anchors.append(tiling.in_photo(np.transpose(places) + tile.box[:2]))
             gaps += [] if labelling.gap is None else [labelling.gap]
             seconds += labelling.seconds
         visual_mask, mask = (canvas.mask() for canvas in canvases)
         areas, visual, refined, score, driver = map(np.concatenate, zip(*columns))
+        if canvases[1].changes:  # a region follows its anchor, as in `Prediction.relabelled`
+            before, after = (
+                runs.at(np.concatenate(anchors)) for runs in (canvases[1].unruled, mask)
+            )
+            moved = before != after
+            refined[moved], driver[moved] = after[moved], terms.setdefault("rules", len(terms))
         about = list(terms), max(gaps, default=None), seconds, tiling.note, canvases[1].changes
         return cls(visual_mask, mask, areas, visual, refined, score, driver, *about)
 

@@ -12,13 +12,13 @@ from core.components.guarded import Guarded
 from core.components.parameters import parameters, settings, suggestion
 from core.components.registry import STAGES, create, find
 from core.errors import ConfigError
+from core.limits import SCRIBBLED
 from core.pipeline.checks import Checked
 from core.pipeline.model import require_no_attachments
 from core.pipeline.scale import View, checked_view
 from core.rules.language import Source
 
 NAME = "_name_"  # the key that names the component in a mapping of its parameters
-_SCRIBBLED = 0.8  # the share of void from which a set's labels count as scribbles
 OPTIONS = ("mirror", "refit", "view", "objects", "rules")
 Preset = str | Mapping[str, Any]
 
@@ -69,7 +69,7 @@ class Recipe:
 
     def suited_to(self, checked: Checked) -> "Recipe":
         """Strokes never cover most of a region, so in scribbles every labelled pixel counts."""
-        return attrs.evolve(self, majority=0) if checked.void_share > _SCRIBBLED else self
+        return attrs.evolve(self, majority=0) if checked.void_share > SCRIBBLED else self
 
     @property
     def parts(self) -> list[Guarded]:

@@ -5,7 +5,8 @@ import numpy as np
 
 from core.data import Photo, Runs, led_by
 from core.pipeline.model import Model
-from core.pipeline.tiles import Canvas, Tiling, fading
+from core.pipeline.ruled import RuledCanvas
+from core.pipeline.tiles import Tiling, fading
 from core.rules.rules import Rules
 
 
@@ -29,16 +30,16 @@ class Tiled:
         """The class positions at the photo's size, and -1 for none."""
         return self.canvas().mask()
 
-    def canvas(self) -> Canvas:
+    def canvas(self) -> RuledCanvas:
         """With all tiles added."""
-        canvas = Canvas(self.tiling, self.model.rules)
+        canvas = RuledCanvas(self.tiling, self.model.rules)
         for tile, prediction in self.tiling.map(self.for_tiles.predict):
             canvas.add(tile, prediction)
         return canvas
 
     def probabilities(self) -> np.ndarray:
         """(H, W, K) float32, whose most probable classes are the `labels`."""
-        canvas, shape = Canvas(self.tiling, self.model.rules), self.tiling.photo.shape
+        canvas, shape = RuledCanvas(self.tiling, self.model.rules), self.tiling.photo.shape
         total = np.zeros((*self.tiling.shape, len(self.model.classes)), np.float32)
         for tile, prediction in self.tiling.map(self.for_tiles.predict):
             canvas.add(tile, prediction)

@@ -8,11 +8,9 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from core.data import Box, Photo, Prediction, Regions, RuleChange, Runs
+from core.data import Box, Photo, Prediction, Regions, Runs
 from core.data.enlarging import centres, enlarged
 from core.io.geotiff import without_no_data
-from core.rules.keeping import Beliefs, keep
-from core.rules.rules import Rules
 from core.runtime import parallel_map
 
 Result = TypeVar("Result")
@@ -34,8 +32,11 @@ class Tile:
         """An index of those of the tile's regions that have their centres in its own part."""
         if self.own == self.box:
             return slice(None)
-        centres = regions.centroids + self.box[:2]
-        return ((centres >= self.own[:2]) & (centres < self.own[2:])).all(axis=1)
+        return self.has(regions.centroids + self.box[:2])
+
+    def has(self, places: np.ndarray) -> np.ndarray:
+        """(P,) whether each row and column of the tiling lies in its own part."""
+        return np.asarray(((places >= self.own[:2]) & (places < self.own[2:])).all(axis=1))
 
 
 @attrs.frozen(eq=False)
@@ -84,6 +85,15 @@ class Tiling:
         """How many of the photo's pixels make one of a tile's."""
         return math.prod(self.photo.shape) / math.prod(self.shape)
 
+    def in_photo(self, places: np.ndarray) -> np.ndarray:
+        """The photo's flat indices for (P, 2) rows and columns of the tiling."""
+        return (
+            (2 * places + 1)
+            * self.photo.shape
+            // np.multiply(2, self.shape)
+            @ (self.photo.shape[1], 1)
+        )
+
     def map(self, function: Callable[[Photo], Result]) -> Iterator[tuple[Tile, Result]]:
         photos = [tile.photo for tile in self.tiles]
         if len(photos) == 1:
@@ -110,18 +120,14 @@ class Canvas:
     classes that equals blending the probabilities, so it leaves no seam.
     """
 
-    def __init__(self, tiling: Tiling, rules: Rules | None = None) -> None:
-        self._tiling, self._top, self._rules = tiling, 0, rules
-        self._beliefs: list[Beliefs] = []
-        self.changes: list[RuleChange] = []  # that the rules made
+    def __init__(self, tiling: Tiling) -> None:
+        self._tiling, self._top = tiling, 0
         self._bands: list[Runs] = []
         rows = tiling.tiles[0].box[2] if len(tiling.tiles) > 1 else 0
         self._labels = np.zeros((rows, tiling.shape[1]), np.int16)
         self._votes = np.zeros(self._labels.shape, np.float32)
 
     def add(self, tile: Tile, prediction: Prediction) -> None:
-        if self._rules:
-            self._beliefs.append(Beliefs.of(prediction))
         if len(self._tiling.tiles) == 1:
             self._bands.append(prediction.runs)
             return
@@ -139,20 +145,7 @@ class Canvas:
         self._bands.clear()
         if labels.shape != photo.shape:
             labels = _enlarged(labels, photo.shape)
-        labels = without_no_data(labels, photo)
-        if self._rules:  # on the whole mask, since objects cross the tiles
-            labels, self.changes = keep(self._rules, labels, self._logits_at, photo)
-        return labels
-
-    def _logits_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """What the tile that owns each of these pixels of the photo believes there."""
-        tiling = self._tiling
-        places = np.c_[rows, columns] * tiling.shape // tiling.photo.shape
-        logits = np.empty((len(places), self._beliefs[0].logits.shape[1]))
-        for tile, beliefs in zip(tiling.tiles, self._beliefs):
-            own = ((places >= tile.own[:2]) & (places < tile.own[2:])).all(axis=1)
-            logits[own] = beliefs.at(*(places[own] - tile.box[:2]).T)
-        return logits
+        return without_no_data(labels, photo)
 
     def _finish_rows(self, count: int) -> None:
         if count:

@@ -43,8 +43,9 @@ class Beliefs:
             sums += _summed(given.classes, given.logits, numbers, areas, table.shape[1])
         return cls(numbers, sums / areas)
 
-    def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.logits[self.numbers.at(rows * self.numbers.shape[1] + columns)]
+    def of_objects(self, objects: Regions) -> np.ndarray:
+        """(N, K) for objects that each lie in one patch."""
+        return self.logits[self.numbers.at(objects.anchors)]
 
 
 def _summed(
@@ -64,27 +65,27 @@ def _summed(
 
 
 def keep(
-    rules: Rules, mask: Runs, logits_at: Callable[..., np.ndarray], photo: Photo | None
+    rules: Rules, mask: Runs, logits_of: Callable[[Regions], np.ndarray], photo: Photo | None
 ) -> tuple[Runs, list[RuleChange]]:
     """The most probable mask that breaks no rule, as far as the budget allows, and its changes.
 
-    `logits_at(rows, columns)` gives the beliefs of the patches there. Raises `DataError` if the
+    `logits_of(objects)` gives their (N, K) mean log probabilities. Raises `DataError` if the
     rules leave no labelling, or the mask passes their limits.
     """
     try:
-        return _keep(rules, mask, logits_at) if mask.values.max() >= 0 else (mask, [])
+        return _keep(rules, mask, logits_of) if mask.values.max() >= 0 else (mask, [])
     except DataError as error:
         raise DataError(f"{photo.name if photo else 'The mask'}: {error}") from error
 
 
 def _keep(
-    rules: Rules, mask: Runs, logits_at: Callable[..., np.ndarray]
+    rules: Rules, mask: Runs, logits_of: Callable[[Regions], np.ndarray]
 ) -> tuple[Runs, list[RuleChange]]:
     first = Layout.of(mask)
     if not len(breaches := first.breaches(rules)):
         return mask, []
     regions, broken = first.patches.regions, rules.items[breaches[0, 0]]
-    costs = _costs(first, logits_at(*np.divmod(regions.anchors, mask.shape[1])))
+    costs = _costs(first, logits_of(regions))
     plan = repaired(first, breaches, costs, rules)
     nodes = _WORK // len(regions.runs.starts) if plan else _LAST_RESORT
     plan = improved(first, plan, costs, rules, nodes)
@@ -102,7 +103,9 @@ def kept(rules: Rules, prediction: Prediction) -> Prediction:
     """The prediction, with a mask that breaks no rule."""
     if not rules:
         return prediction
-    mask, changes = keep(rules, prediction.runs, Beliefs.of(prediction).at, prediction.scene.photo)
+    mask, changes = keep(
+        rules, prediction.runs, Beliefs.of(prediction).of_objects, prediction.scene.photo
+    )
     return attrs.evolve(prediction.relabelled(mask, "rules"), changes=changes)
 
 

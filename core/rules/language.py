@@ -22,7 +22,7 @@ _PAIR = re.compile(
     rf"({_NAME}) (never|always) ({'|'.join(RELATIONS)}) ({_NAME}){_END}", re.IGNORECASE
 )
 _COUNT = re.compile(rf"at most ([0-9]{{1,9}}) ({_NAME}){_END}", re.IGNORECASE)
-_KEYWORD = re.compile(r"\s(never|always)\s|at most\s|\n", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\S+|[^\n#]*\.\w{1,5}")
 _STRAIGHT = str.maketrans("\u201c\u201d\u201e\u2018\u2019", '"""\'\'')
 _LONGEST_LINE = 1_000
 
@@ -31,7 +31,7 @@ def read_rules(source: Source, classes: Sequence[Class]) -> Rules:
     """Raises `ConfigError`, with the line, for a mistake or for rules that cannot all hold."""
     if source is None:
         return Rules()
-    if isinstance(source, str) and _KEYWORD.search(source) and not os.path.isfile(source):  # noqa: PTH113
+    if isinstance(source, str) and not (_FILE_NAME.fullmatch(source) or os.path.isfile(source)):  # noqa: PTH113
         source = source.splitlines()
     name, items = "rules", []
     if isinstance(source, str | Path):

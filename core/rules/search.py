@@ -57,27 +57,38 @@ def repaired(first: Layout, breaches: np.ndarray, costs: np.ndarray, rules: Rule
         breaches[:, 1:] = hosts[breaches[:, 1:]]
         leaving, reasons = _cheapest_to_move(plan, layout, breaches, rules)
         plan = plan.without(leaving, layout.labels[leaving], reasons)
-        for patch in leaving[np.isinf(plan.costs[leaving]).all(axis=1)]:
-            if np.isfinite(plan.costs[patch]).any():  # it has just become a host
-                continue
-            guests, others = hosts[first.patches.adjacent.T]
-            others = others[(guests == patch) & (others != patch)]
-            if not len(others):
+        if len(stuck := leaving[np.isinf(plan.costs[leaving]).all(axis=1)]):
+            targets = _absorbing(stuck, hosts[first.patches.adjacent], first.patches.regions.areas)
+            if targets is None:
                 return None
-            host = others[first.patches.regions.areas[others].argmax()]
-            hosts[hosts == patch] = host
-            plan.costs[host] = costs[hosts == host].sum(axis=0)  # a new shape, so a new start
-            plan.reasons[host] = plan.reasons[patch if plan.reasons[host] < 0 else host]
+            hosts, grown, totals = targets[hosts], targets[stuck], np.zeros(costs.shape)
+            np.add.at(totals, hosts, costs)
+            plan.costs[grown] = totals[grown]  # a new shape, so a new start
+            plan.reasons[grown] = plan.reasons[np.where(plan.reasons[grown] < 0, stuck, grown)]
         layout = Layout(first.patches, plan.labels[hosts])
         breaches = layout.breaches(rules)
     return Plan.fixed(costs, layout.labels, plan.reasons)
+
+
+def _absorbing(stuck: np.ndarray, adjacent: np.ndarray, areas: np.ndarray) -> np.ndarray | None:
+    """(N,) where each patch ends up, if the stuck ones join their largest neighbours."""
+    own, targets = np.arange(len(areas)), np.arange(len(areas))
+    pairs = adjacent[np.isin(adjacent[:, 0], stuck) & (adjacent[:, 0] != adjacent[:, 1])]
+    pairs = pairs[np.lexsort((pairs[:, 1], areas[pairs[:, 1]]))]
+    targets[pairs[:, 0]] = pairs[:, 1]
+    if (targets[stuck] == stuck).any():
+        return None
+    targets = np.where((targets[targets] == own) & (own < targets), own, targets)  # two that agree
+    while (targets[targets] != targets).any():
+        targets = targets[targets]
+    return targets
 
 
 def _cheapest_to_move(
     plan: Plan, layout: Layout, breaches: np.ndarray, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
     """The patches that must give up their labels to end these breaches, and each one's rule."""
-    best, second = np.partition(plan.costs, 1, axis=1)[:, :2].T
+    best, second = np.sort(plan.costs, axis=1)[:, [0, min(1, rules.class_count - 1)]].T
     highest = plan.costs.max(initial=1, where=np.isfinite(plan.costs))
     regrets = np.minimum(second, 2 * highest) - np.minimum(best, highest)
     for index in np.unique(breaches[:, 0]).tolist():

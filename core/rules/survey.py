@@ -8,6 +8,7 @@ import numpy as np
 
 from core.data import Class, Sample
 from core.errors import DataError
+from core.limits import SCRIBBLED
 from core.rules.language import worded
 from core.rules.layout import Layout
 from core.rules.rules import DIRECTED, INSIDE, RELATIONS, TOUCHING, Rule, Rules, contradiction
@@ -18,7 +19,7 @@ _HIGHEST_COUNT = 3  # in an `at most` rule
 _MOST_LISTED = 500
 _MOST_OBJECTS = 600  # in a photo whose directions are compared
 _HEADER = """\
-# Rules that all {count:,} labelled photos keep. Delete those that hold only by chance.
+# Rules that your masks keep, scribbles aside. Delete those that hold only by chance.
 # A rule's support is the number of photos that have its classes, and so could have broken it.
 """
 
@@ -64,12 +65,13 @@ def rules_file(samples: list[Sample], classes: tuple[Class, ...]) -> str:
     while clash := contradiction(list(support), len(classes)):  # fuzzy relations allow some
         del support[min(clash, key=support.__getitem__)]
     lines = (f"{worded(rule, classes):<47} # support: {count}\n" for rule, count in support.items())
-    return _HEADER.format(count=len(samples)) + "".join(lines)
+    return _HEADER + "".join(lines)
 
 
 def _facts(wanted: np.ndarray, sample: Sample) -> tuple[Layout | None, np.ndarray | None]:
-    """The layout is None if there are too many objects, and the facts if there are none."""
-    if sample.truth_runs.values.max() < 0:
+    """The layout is None if there are too many objects, and the facts for mere scribbles."""
+    truth = sample.truth_runs
+    if truth.lengths[truth.values < 0].sum() > SCRIBBLED * truth.size:
         return None, None
     try:
         layout = Layout.of(sample.truth_runs)

@@ -9,6 +9,9 @@ from PIL import Image
 from scipy import ndimage
 
 import core
+from core.pipeline.ruled import RuledCanvas
+from core.pipeline.tiles import Tiling
+from core.rules.language import read_rules
 from helpers import SMALL, demo, export_demo, read_csv, read_json, save, write
 
 NAMES = ["background", "heart", "lung"]
@@ -95,6 +98,26 @@ def test_a_model_keeps_its_rules_across_tiles_and_in_its_file(cli):
     assert {row["before"] for row in read_csv("new/rule_changes.csv")} == {name}
 
 
+def test_an_object_that_crosses_tiles_is_weighed_in_all_of_them():
+    sure = np.full((60, 400), 0.01, np.float32)
+    sure[10:20], sure[10:20, 150:250], sure[35:55, 20:60] = 0.99, 0.55, 0.95  # a band, and a blob
+    photo, classes = (
+        core.Photo(np.zeros((60, 400), np.uint8)),
+        (core.Class(0, "a"), core.Class(1, "b")),
+    )
+    tiling = Tiling.of(photo, 100)
+    canvas = RuledCanvas(tiling, read_rules("at most 1 b", classes))
+    for tile in tiling.tiles:
+        own = sure[tile.box[0] : tile.box[2], tile.box[1] : tile.box[3]]
+        cells, scores = (
+            core.Regions(np.arange(own.size).reshape(own.shape)),
+            np.c_[1 - own.ravel(), own.ravel()],
+        )
+        scene = core.Scene(cells, scores, scores, None, tile.photo, classes)
+        canvas.add(tile, core.create("painter", "flat").paint(scene, core.Labelling(scene.visual)))
+    assert canvas.mask().decode().sum() == 4000 and len(tiling.tiles) > 4
+
+
 def test_evaluate_counts_what_each_rule_changed(cli):
     name = demo().samples().classes[0].name
     write("rules.txt", f"at most 0 {name}")
@@ -104,6 +127,8 @@ def test_evaluate_counts_what_each_rule_changed(cli):
         f"at most 0 {name}": len(read_csv("run/rule_changes.csv"))
     }
     assert metrics["refined"]["iou"][name] == 0 < metrics["visual"]["iou"][name]
+    assert name not in {row["refined"] for row in read_csv("run/regions.csv")}
+    assert metrics["changes_by_term"]["rules"]["broken"] == metrics["broken"] > 0
     assert metrics["refined"]["true_objects_found"] < metrics["visual"]["true_objects_found"]
     assert f"at most 0 {name}" in Path("run/report.html").read_text()
 
@@ -118,6 +143,8 @@ def test_check_writes_rules_to_edit_in_place_and_judges_them(cli):
     broken, kept = read_json("run/check.json")["rules"]
     assert len(broken["broken_in"]) == broken["photos"] > 0 and not kept["broken_in"]
     assert Path("run/rules.txt").read_text() == edited
+    assert cli("check", *SMALL, f"rules={write('typo.txt', 'at mots 1 sky')}", "out=new")[0] == 1
+    assert "line 1" in read_json("new/check.json")["problems"][0]["message"]
 
 
 @pytest.mark.parametrize("refiner", ["ga", "bip", "ebm"])

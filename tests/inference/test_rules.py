@@ -163,6 +163,7 @@ def test_any_name_can_be_written_and_read_back():
     [
         ("\nskye never below sky", "line 2: there is no class 'skye'. The nearest is 'sky'"),
         ("sky never under men's", "line 1: 'sky never under men's' is not a rule"),
+        ("sky nevr below 11", "line 1: .* is not a rule"),
         ("at most many sky", "line 1: .* is not a rule"),
         ("sky always touching sky", "line 1: 'touching' needs two different classes"),
         (

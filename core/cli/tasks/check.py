@@ -19,7 +19,7 @@ from core.pipeline.lazy import Lazy
 from core.pipeline.model import require_attachments
 from core.pipeline.recipe import Recipe
 from core.rules.language import read_rules
-from core.rules.survey import rules_file, verdicts
+from core.rules.survey import Verdict, rules_file, verdicts
 from core.runtime import parallel_map, write_bytes, write_json
 
 _RULES = "rules.txt"
@@ -55,6 +55,15 @@ class Check(DataTask):
             said = len(checked.samples.notes)
             checked = _check_attachments(checked, Recipe.choose(self.preset, self.seed, **choices))
             job.say("".join(f"{note}\n" for note in checked.samples.notes[said:]))
+        found: list[Verdict] = []
+        if self.rules and len(checked.samples):
+            try:
+                found = verdicts(
+                    read_rules(self.rules, checked.samples.classes), list(checked.samples)
+                )
+            except (ConfigError, DataError) as error:
+                problem = DataProblem("error", "unusable rules", "", str(error), "")
+                checked = attrs.evolve(checked, problems=[*checked.problems, problem])
         pixels = zip(checked.samples.classes, checked.class_pixels.tolist())
         errors = [problem for problem in checked.by_cause if problem.severity == "error"]
         notices = [problem for problem in checked.problems if problem.severity == "notice"]
@@ -65,23 +74,17 @@ class Check(DataTask):
             "problems": [attrs.asdict(problem) for problem in errors + notices],
             "notes": list(checked.samples.notes),
         }
+        verdict_rows = {"rules": list(map(attrs.asdict, found))} if self.rules else {}
+        write_json(job.out / "check.json", summary | verdict_rows)
         job.say(printing.check_summary(checked))
-        if len(checked.samples):
-            summary |= self._survey_rules(job, checked.samples)
-        write_json(job.out / "check.json", summary)
-        job.finish(checked)
-        return int(bool(checked.errors))
-
-    def _survey_rules(self, job: Job, samples: Samples) -> dict[str, Any]:
-        found = (
-            verdicts(read_rules(self.rules, samples.classes), list(samples)) if self.rules else []
-        )
         if found:
             job.say("\n" + printing.rules_summary(found))
-        if not self.own_files():
-            write_bytes(job.out / _RULES, rules_file(list(samples), samples.classes).encode())
+        if len(checked.samples) and not self.own_files():
+            text = rules_file(list(checked.samples), checked.samples.classes)
+            write_bytes(job.out / _RULES, text.encode(errors="replace"))
             job.say(f"\n{_RULES} lists the rules that these masks keep.")
-        return {"rules": list(map(attrs.asdict, found))} if self.rules else {}
+        job.finish(checked)
+        return int(bool(checked.errors))
 
     def _chosen_segmenter(self) -> Choice | str:
         """The user's choice, or else the segmenter that reads one of the attachments."""
