@@ -88,14 +88,28 @@ def write_mosaic(photos: Sequence[core.Photo], side: int, path: Path) -> None:
         tifffile.imwrite(path, tiles, shape=shape, dtype="u1", tile=(512, 512), compression="jpeg")
 
 
+def _light() -> core.Pipeline:
+    """A model that is quick enough for a gigapixel. Its masks are no smoother than usual."""
+    features = {"side": 224, "layers": [3]}
+    choices = {"classifier": {"steps": [100, 100]}, "refiner": "none", "painter": "guided"}
+    return core.Pipeline(preset="fast", view=1024, features=features, **choices)
+
+
 def huge(data: Path) -> None:
     checked, rows = dataset(data, "aerial"), []
     photos = [sample.photo for sample in parts(checked.samples)[2]]
+    cases = [
+        ("accurate", 4096, "jpg"),
+        ("accurate", 12288, "jpg"),
+        ("light", 8192, "tif"),
+        ("light", 31744, "tif"),
+    ]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        core.Pipeline(preset="accurate").fit(checked).save("model")
-        for side, name in ((4096, "a.jpg"), (12288, "b.jpg"), (12288, "c.tif"), (31744, "d.tif")):
-            write_mosaic(photos, side, Path(name))
-            rows.append(
-                [round(side**2 / 1e6), name[2:], command(f"predict model=model input={name}")]
-            )
-    show("One huge photo", ["megapixels", "file", "time and peak memory"], rows)
+        core.Pipeline(preset="accurate").fit(checked).save("accurate")
+        _light().fit(checked, train_images=10).save("light")
+        for model, side, kind in cases:
+            write_mosaic(photos, side, Path(f"{side}.{kind}"))
+            view = "auto" if model == "accurate" else 1024
+            measured = command(f"predict model={model} input={side}.{kind} view={view}")
+            rows.append([model, round(side**2 / 1e6), kind, measured])
+    show("One huge photo", ["model", "megapixels", "file", "time and peak memory"], rows)

@@ -149,7 +149,8 @@ class GivenScores:
         kinds = {glimpse.kind: glimpse.name for glimpse in seen}
         order = ("logits", "doubtful", "independent", "probabilities")
         found = next((kind for kind in order if kind in kinds), "hard labels")
-        if found == "doubtful" and all(one.truth is None and one.channel_count > 1 for one in seen):
+        is_passed_on = all(one.truth is None and one.channel_count > 1 for one in seen)
+        if found == "doubtful" and is_passed_on and not self.verify:
             found = "logits"  # nothing is learned from them, and either reading has the same labels
         self.found_kind = found if self.kind == "auto" else self.kind
         if self.found_kind == "doubtful":
