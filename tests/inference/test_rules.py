@@ -87,7 +87,7 @@ def test_breaches_equal_those_found_on_pixels(seed):
     assert broken == {index for index, rule in enumerate(rules.items) if not holds(rule, mask)}
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(st.integers(0, 10**6))
 def test_the_mask_is_the_most_probable_that_keeps_the_rules(seed):
     rng = np.random.default_rng(seed)

@@ -213,6 +213,8 @@ def test_every_combination_runs_or_is_refused_at_the_start(request, segmenter, f
                 group: core.create(group, name, **QUICK.get(name, {}))
                 for group, name in zip(groups, names)
             }
+            # A refiner sees the same kind of objects whatever the features, so one kind is enough.
+            parts["objects"] = None if features == "given" else False
             stages.clear()
             try:
                 ran += core.evaluate(core.Pipeline(**parts), checked).tally.total("known") > 0
