@@ -8,7 +8,7 @@ from core.components import registry
 from core.components.parameters import parameters
 from core.errors import ConfigError, missing_extra
 
-_PATH_KEYS = ("out", "cache", "model", "input", "predictions", "classes", "cluster")
+_PATH_KEYS = ("out", "cache", "model", "input", "predictions", "classes", "rules", "cluster")
 _STUDY_LISTS = {"features": "feature_sets", "classifier": "classifiers", "refiner": "refiners"}
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
 _ITEM = re.compile(r"""\s*(?:'[^']*'|"[^"]*"|[^][,]+)(?=\s*[],])""")
